@@ -1,0 +1,1 @@
+"""What the services and the flows share: packed lattices, the store and gRPC plumbing."""

@@ -1,0 +1,42 @@
+"""Sums of observables over independent blocks of samples: all that the analysis needs of them.
+
+Samples of one Markov chain share a block, so errors found by resampling blocks include whatever
+autocorrelation is left in the chains.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLOCKS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """`counts` and each of `sums` have shape (BLOCKS,). Blocks with no samples have count 0."""
+
+    counts: NDArray[np.int64]
+    sums: dict[str, NDArray[np.float64]]
+
+    @classmethod
+    def of(cls, chain: NDArray[np.integer], columns: Mapping[str, NDArray]) -> "Blocks":
+        """From one value a sample in each column, and the chain that each sample came from."""
+        block = chain % BLOCKS
+        sums = {
+            name: np.bincount(block, values, BLOCKS).astype(np.float64)
+            for name, values in columns.items()
+        }
+        return cls(np.bincount(block, minlength=BLOCKS), sums)
+
+    def __add__(self, other: "Blocks") -> "Blocks":
+        sums = {name: values + other.sums[name] for name, values in self.sums.items()}
+        return Blocks(self.counts + other.counts, sums)
+
+    @property
+    def count(self) -> int:
+        return int(self.counts.sum())
+
+    def mean(self, name: str) -> float:
+        return float(self.sums[name].sum() / self.count)

@@ -1,0 +1,136 @@
+"""Batches of periodic lattices, at one bit a site.
+
+Site i, counted in C order, is bit i % 64 of word i // 64. A set bit is an up spin, an occupied
+site or a member of a mask. The bits after the last site are zero.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from spinperc_core.errors import InputError
+from spinperc_core.jit import kernel
+from spinperc_core.limits import check_geometry
+from spinperc_core.simd import load, nonzero_lanes
+from spinperc_core.threads import parallel_slices
+
+Words = NDArray[np.uint64]
+
+
+def word_count(sites: int) -> int:
+    return -(-sites // 64)
+
+
+@dataclass(frozen=True, eq=False)
+class Lattices:
+    """`words` is C-contiguous, with shape (count, word_count(size**dim))."""
+
+    words: Words
+    size: int
+    dim: int
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, rows: slice | NDArray[np.integer] | NDArray[np.bool_]) -> "Lattices":
+        return Lattices(np.ascontiguousarray(self.words[rows]), self.size, self.dim)
+
+    @property
+    def sites(self) -> int:
+        return self.size**self.dim
+
+    def population(self) -> NDArray[np.int64]:
+        """The number of set sites in each lattice."""
+        return np.bitwise_count(self.words).sum(axis=1, dtype=np.int64)
+
+    def mask(self) -> NDArray[np.bool_]:
+        """Unpack to bool, shape (count, L, ..., L)."""
+        return self._unpack(unset=0).view(np.bool_)
+
+    def spins(self) -> NDArray[np.int8]:
+        """Unpack to ±1, shape (count, L, ..., L)."""
+        return self._unpack(unset=-1)
+
+    def _unpack(self, unset: int) -> NDArray[np.int8]:
+        bits = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little")
+        table = np.where(bits, 1, unset).astype(np.int8)
+        octets = self.words.view(np.uint8)
+        out = np.empty((len(self), self.sites), np.int8)
+        parallel_slices(lambda rows: _expand(octets[rows], table, out[rows]), len(self), self.sites)
+        return out.reshape(len(self), *(self.size,) * self.dim)
+
+
+def pack(values: ArrayLike, first: int = 0) -> Lattices:
+    """Pack a batch of shape (count, L, L) or (count, L, L, L) that holds ±1, 0/1 or bool.
+
+    `first` is the number that messages give to the first lattice.
+    """
+    array = np.asarray(values)
+    if array.ndim not in (3, 4) or len(set(array.shape[1:])) != 1:
+        raise InputError(
+            f"lattices must have shape (count, L, L) or (count, L, L, L), not {array.shape}; "
+            "the first axis is always the batch"
+        )
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"lattices must hold numbers or bool, not {array.dtype}")
+    count, size, dim = len(array), array.shape[1], array.ndim - 1
+    check_geometry(size, dim)
+    words = np.empty((count, word_count(size**dim)), np.uint64)
+
+    def pack_rows(rows: slice) -> None:
+        batch = array[rows]
+        if batch.dtype not in (np.int8, np.bool_):
+            batch = np.where((batch == 0) | (np.abs(batch) == 1), batch, 2).astype(np.int8)
+        flat = np.ascontiguousarray(batch).view(np.int8).reshape(len(batch), size**dim)
+        if (bad := _compress(flat, words[rows])) >= 0:
+            raise _value_error(array[rows][bad], first + rows.start + bad)
+
+    parallel_slices(pack_rows, count, size**dim)
+    return Lattices(words, size, dim)
+
+
+def _value_error(lattice: NDArray[np.generic], number: int) -> InputError:
+    strange = ~np.isin(lattice, (-1, 0, 1))
+    if not strange.any():
+        return InputError(f"lattice {number} holds both 0 and -1; spins are either ±1 or 0/1")
+    site = tuple(int(i) for i in np.unravel_index(strange.argmax(), lattice.shape))
+    return InputError(
+        f"lattice {number} holds {lattice[site]} at site {site}; spins are ±1, 0/1 or bool"
+    )
+
+
+@kernel
+def _compress(values: NDArray[np.int8], words: Words) -> int:
+    """Fill `words`, and return the first row that is neither ±1 nor 0/1, or -1."""
+    whole, rest = divmod(values.shape[1], 64)
+    tail = np.ones(64, np.int8)
+    for row in range(len(values)):
+        tail[:rest] = values[row, 64 * whole :]
+        zero = minus = other = np.uint64(0)
+        for w in range(words.shape[1]):
+            lanes = load(values, row * values.shape[1] + 64 * w) if w < whole else load(tail, 0)
+            not_up = nonzero_lanes(lanes ^ 1)
+            not_zero = nonzero_lanes(lanes)
+            not_down = nonzero_lanes(~lanes)
+            zero |= ~not_zero
+            minus |= ~not_down
+            other |= not_up & not_zero & not_down
+            words[row, w] = ~not_up
+        if rest:
+            words[row, whole] &= (np.uint64(1) << np.uint64(rest)) - np.uint64(1)
+        if other or (zero and minus):
+            return row
+    return -1
+
+
+@kernel
+def _expand(octets: NDArray[np.uint8], table: NDArray[np.int8], out: NDArray[np.int8]) -> None:
+    whole, rest = divmod(out.shape[1], 8)
+    eights = table.view(np.uint64)
+    for row in range(len(out)):
+        source, target = octets[row], out[row, : 8 * whole].view(np.uint64)
+        for i in range(whole):
+            target[i] = eights[source[i]]
+        for i in range(rest):
+            out[row, 8 * whole + i] = table[8 * source[whole] + i]

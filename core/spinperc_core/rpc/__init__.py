@@ -1,0 +1,1 @@
+"""gRPC plumbing, written once for all services and their clients."""

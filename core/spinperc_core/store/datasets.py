@@ -1,0 +1,154 @@
+"""Data sets: bounded shards that NumPy opens, and a manifest that is written after them.
+
+A shard is an .npz file of arrays. Lattices and masks have `words` (see `lattice`) and `chain`,
+the Markov chain or block of each sample.
+"""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinperc_core.errors import DamagedError, InputError, NotFoundError, StoreError
+from spinperc_core.lattice import Lattices, word_count
+from spinperc_core.store.base import Store
+from spinperc_core.store.documents import find_document, read_document, write_document
+
+SHARD_BYTES = 16 << 20
+SHARD_SAMPLES = 1024
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def shard_capacity(sites: int) -> int:
+    """How many lattices a shard holds: a power of two, so that it divides SHARD_SAMPLES."""
+    fitting = max(1, SHARD_BYTES // (8 * word_count(sites)))
+    return min(SHARD_SAMPLES, 1 << fitting.bit_length() - 1)
+
+
+@dataclass(frozen=True)
+class Shard:
+    key: str
+    count: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    key: str
+    size: int
+    dim: int
+    parameters: dict[str, Any]  # all that determines the content
+    shards: list[Shard]
+    notes: dict[str, Any] = field(default_factory=dict)  # what was found on the way
+    imported: str | None = None  # the user's name for data that cannot be remade
+    transient: bool = False  # the shards may be removed once they are measured
+
+    @property
+    def count(self) -> int:
+        return sum(shard.count for shard in self.shards)
+
+
+def write_shard(store: Store, key: str, count: int, arrays: Mapping[str, Any]) -> Shard:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    data = buffer.getvalue()
+    store.put(key, data)
+    return Shard(key, count, hashlib.sha256(data).hexdigest())
+
+
+def find_shard(store: Store, key: str, count: int) -> tuple[Shard, Arrays] | None:
+    """A shard that an earlier call finished. With no manifest at hand, its CRCs vouch for it."""
+    try:
+        data = store.get(key)
+        arrays = _decode(data)
+    except (NotFoundError, zipfile.BadZipFile, ValueError, EOFError, NotImplementedError):
+        return None
+    return Shard(key, count, hashlib.sha256(data).hexdigest()), arrays
+
+
+def ensure_shard(
+    store: Store, key: str, count: int, make: Callable[[], Arrays]
+) -> tuple[Shard, Arrays]:
+    """The shard under this key, made only if it is not there."""
+    if found := find_shard(store, key, count):
+        return found
+    arrays = make()
+    return write_shard(store, key, count, arrays), arrays
+
+
+def read_shard(store: Store, dataset: Dataset, shard: Shard) -> Arrays:
+    data = _intact_bytes(store, shard)
+    if data is None:
+        _give_up(store, dataset, shard)
+    return _decode(data)
+
+
+def read_lattices(
+    store: Store, dataset: Dataset, shard: Shard
+) -> tuple[Lattices, NDArray[np.int32]]:
+    """The lattices or masks of a shard, and the chain of each."""
+    arrays = read_shard(store, dataset, shard)
+    if "words" not in arrays:
+        raise InputError(f"{dataset.key} holds no lattices")
+    return Lattices(arrays["words"], dataset.size, dataset.dim), arrays["chain"]
+
+
+def verify(store: Store, dataset: Dataset) -> None:
+    """Fail as reading would, if any shard is not as it was written."""
+    for shard in dataset.shards:
+        if _intact_bytes(store, shard) is None:
+            _give_up(store, dataset, shard)
+
+
+def publish(store: Store, dataset: Dataset) -> Dataset:
+    write_document(store, dataset.key, asdict(dataset))
+    return dataset
+
+
+def open_dataset(store: Store, key: str) -> Dataset:
+    """The data set that a request refers to."""
+    return _from_document(key, read_document(store, key))
+
+
+def find_dataset(store: Store, key: str) -> Dataset | None:
+    """A finished data set, or None if it has to be made (again)."""
+    document = find_document(store, key)
+    return None if document is None else _from_document(key, document)
+
+
+def _from_document(key: str, document: dict[str, Any]) -> Dataset:
+    if "shards" not in document:
+        raise InputError(f"{key} is not a data set")
+    return Dataset(**{**document, "shards": [Shard(**shard) for shard in document["shards"]]})
+
+
+def _decode(data: bytes) -> Arrays:
+    return dict(np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False))
+
+
+def _intact_bytes(store: Store, shard: Shard) -> bytes | None:
+    try:
+        data = store.get(shard.key)
+    except NotFoundError:
+        return None
+    return data if hashlib.sha256(data).hexdigest() == shard.sha256 else None
+
+
+def _give_up(store: Store, dataset: Dataset, shard: Shard) -> NoReturn:
+    """Withdraw what is damaged, so that the next call for this data set remakes just that."""
+    if dataset.imported is not None:
+        raise StoreError(
+            f"the imported data set {dataset.imported!r} is damaged: {shard.key} is altered or "
+            "missing, and cannot be recomputed; import it again"
+        )
+    store.delete(dataset.key)
+    for each in dataset.shards:
+        if _intact_bytes(store, each) is None:
+            store.delete(each.key)
+    raise DamagedError(f"{shard.key} in the store is damaged or missing; a new call remakes it")

@@ -1,0 +1,79 @@
+from spinperc_core.v1 import common_pb2 as _common_pb2
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Ising(_message.Message):
+    __slots__ = ("temperature", "field")
+    TEMPERATURE_FIELD_NUMBER: _ClassVar[int]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    temperature: float
+    field: float
+    def __init__(self, temperature: _Optional[float] = ..., field: _Optional[float] = ...) -> None: ...
+
+class SitePercolation(_message.Message):
+    __slots__ = ("probability",)
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    probability: float
+    def __init__(self, probability: _Optional[float] = ...) -> None: ...
+
+class SampleRequest(_message.Message):
+    __slots__ = ("ising", "site", "size", "dim", "count", "seed", "algorithm", "device", "first", "transient")
+    ISING_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    DIM_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    TRANSIENT_FIELD_NUMBER: _ClassVar[int]
+    ising: Ising
+    site: SitePercolation
+    size: int
+    dim: int
+    count: int
+    seed: int
+    algorithm: str
+    device: str
+    first: int
+    transient: bool
+    def __init__(self, ising: _Optional[_Union[Ising, _Mapping]] = ..., site: _Optional[_Union[SitePercolation, _Mapping]] = ..., size: _Optional[int] = ..., dim: _Optional[int] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., algorithm: _Optional[str] = ..., device: _Optional[str] = ..., first: _Optional[int] = ..., transient: _Optional[bool] = ...) -> None: ...
+
+class Diagnostics(_message.Message):
+    __slots__ = ("device", "updates", "warmup", "spacing", "tau_steps", "tau_energy", "tau_magnetization")
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    UPDATES_FIELD_NUMBER: _ClassVar[int]
+    WARMUP_FIELD_NUMBER: _ClassVar[int]
+    SPACING_FIELD_NUMBER: _ClassVar[int]
+    TAU_STEPS_FIELD_NUMBER: _ClassVar[int]
+    TAU_ENERGY_FIELD_NUMBER: _ClassVar[int]
+    TAU_MAGNETIZATION_FIELD_NUMBER: _ClassVar[int]
+    device: str
+    updates: str
+    warmup: int
+    spacing: int
+    tau_steps: float
+    tau_energy: float
+    tau_magnetization: float
+    def __init__(self, device: _Optional[str] = ..., updates: _Optional[str] = ..., warmup: _Optional[int] = ..., spacing: _Optional[int] = ..., tau_steps: _Optional[float] = ..., tau_energy: _Optional[float] = ..., tau_magnetization: _Optional[float] = ...) -> None: ...
+
+class SampleResult(_message.Message):
+    __slots__ = ("dataset", "diagnostics")
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    DIAGNOSTICS_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    diagnostics: Diagnostics
+    def __init__(self, dataset: _Optional[str] = ..., diagnostics: _Optional[_Union[Diagnostics, _Mapping]] = ...) -> None: ...
+
+class SampleResponse(_message.Message):
+    __slots__ = ("progress", "result")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    progress: _common_pb2.Progress
+    result: SampleResult
+    def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., result: _Optional[_Union[SampleResult, _Mapping]] = ...) -> None: ...

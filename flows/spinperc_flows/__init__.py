@@ -1,0 +1,1 @@
+"""Studies: their description, the Prefect flow, finite-size scaling and the report."""

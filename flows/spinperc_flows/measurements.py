@@ -1,0 +1,86 @@
+"""All that the services returned for a study: the input of the analysis."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinperc_core.blocks import Blocks
+from spinperc_flows.study import Study
+
+Curve = dict[float, Blocks]  # by control value, ascending
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """As in sampler.proto."""
+
+    device: str
+    updates: str
+    warmup: int
+    spacing: int
+    tau_steps: float
+    tau_energy: float | None
+    tau_magnetization: float | None
+
+
+@dataclass(frozen=True)
+class Point:
+    """One size and control value. clusters.proto names the observables."""
+
+    size: int
+    control: float
+    observables: Blocks
+    size_distribution: Blocks
+    diagnostics: Diagnostics | None  # None for imported data
+
+
+@dataclass(frozen=True)
+class PcaFit:
+    """One size. pca.proto names the observables."""
+
+    size: int
+    explained_variance_ratio: list[float]
+    fitted: list[float]  # the control values that the components were fitted on
+    projections: Curve  # at those, and at all other points of the scan
+
+
+@dataclass(frozen=True)
+class DannEvaluation:
+    """Networks trained with labels up to `low` and from `high`. dann.proto names the outputs."""
+
+    low: float
+    high: float
+    outputs: Curve
+
+
+@dataclass(frozen=True)
+class DannFit:
+    """One size. With no ensemble, `reason` says why."""
+
+    size: int
+    ensemble: DannEvaluation | None
+    alternatives: list[DannEvaluation]
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One lattice to draw, and the learners' mask of it if there is one."""
+
+    control: float
+    spins: NDArray[np.int8]
+    mask: NDArray[np.bool_] | None
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Sizes need not share a grid or a number of samples, and imported data may have one size."""
+
+    study: Study
+    points: list[Point]  # by size, then by control value
+    pca: list[PcaFit] = field(default_factory=list)
+    dann: list[DannFit] = field(default_factory=list)
+    reweighted: dict[int, Curve] = field(default_factory=dict)  # by size; not independent points
+    snapshots: list[Snapshot] = field(default_factory=list)
+    steering: str = ""  # why a study with a target_error stopped, as a sentence

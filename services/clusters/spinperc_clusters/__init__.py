@@ -1,0 +1,1 @@
+"""Cluster labelling: the largest cluster, the census and wrapping."""

@@ -1,0 +1,1 @@
+"""The domain-adversarial network: training, evaluation and serving."""

@@ -1,0 +1,1 @@
+"""Monte Carlo sampling of lattices, on the CPU and on CUDA."""

@@ -1,0 +1,50 @@
+"""Find percolation transitions in spin models.
+
+Each name loads its libraries on first use, so importing this package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spinperc.api.classification import classify
+    from spinperc.api.clusters import find_clusters, largest_cluster
+    from spinperc.api.sampling import sample
+    from spinperc.api.studies import run
+    from spinperc_core.errors import InputError, SpinpercError
+    from spinperc_flows.fss.collapse import collapse
+    from spinperc_flows.study import Study
+
+__all__ = [
+    "InputError",
+    "SpinpercError",
+    "Study",
+    "classify",
+    "collapse",
+    "find_clusters",
+    "largest_cluster",
+    "run",
+    "sample",
+]
+
+_MODULES = {
+    "InputError": "spinperc_core.errors",
+    "SpinpercError": "spinperc_core.errors",
+    "Study": "spinperc_flows.study",
+    "classify": "spinperc.api.classification",
+    "collapse": "spinperc_flows.fss.collapse",
+    "find_clusters": "spinperc.api.clusters",
+    "largest_cluster": "spinperc.api.clusters",
+    "run": "spinperc.api.studies",
+    "sample": "spinperc.api.sampling",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'spinperc' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from spinperc.cli import main
+
+main()

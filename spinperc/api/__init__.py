@@ -1,0 +1,1 @@
+"""The functions that `import spinperc` offers, one module for each stage."""

@@ -1,0 +1,35 @@
+"""The `spinperc` command. Commands import their libraries when they run, so that help is quick."""
+
+import sys
+
+import typer
+
+from spinperc.cli import classify, clusters, fss, run, sample, serve, store, up
+from spinperc_core.errors import InputError, SpinpercError
+
+app = typer.Typer(
+    help="Find percolation transitions in spin models.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("run")(run.run)
+app.command("up")(up.up)
+app.command("serve")(serve.serve)
+app.command("sample")(sample.sample)
+app.command("clusters")(clusters.clusters)
+app.command("classify")(classify.classify)
+app.command("fss")(fss.fss)
+app.command("import")(store.import_)
+app.command("export")(store.export)
+app.command("list")(store.list_)
+app.command("delete")(store.delete)
+
+
+def main() -> None:
+    try:
+        app(prog_name="spinperc")
+    except (SpinpercError, OSError) as error:
+        print(f"spinperc: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

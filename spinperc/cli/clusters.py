@@ -1,0 +1,2 @@
+def clusters() -> None:
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def fss() -> None:
+    raise NotImplementedError
