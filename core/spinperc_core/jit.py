@@ -16,5 +16,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile into the kernels that call it."""
-    return numba.njit(function, forceinline=True, error_model="numpy")
+    """Compile into the kernels that call it. It may neither allocate nor return an array.
+
+    In exchange it counts no references, which would put atomic operations in the inner loops.
+    """
+    return numba.njit(function, forceinline=True, error_model="numpy", _nrt=False)
