@@ -1,0 +1,1 @@
+"""Finite-size scaling: crossings, extrapolation and data collapse. Arrays in, estimates out."""

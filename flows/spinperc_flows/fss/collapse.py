@@ -1,0 +1,202 @@
+"""Data collapse: the threshold and exponents that put the curves of all sizes on one."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc
+
+from spinperc_core.errors import InputError
+from spinperc_flows.fss import pilot
+from spinperc_flows.fss.crossing import changes_sign, difference
+from spinperc_flows.fss.curves import Curves, Floats
+from spinperc_flows.fss.estimate import Estimate, NoEstimateError
+from spinperc_flows.fss.model import Fit
+from spinperc_flows.fss.selection import FEWEST_SIZES, LEAST_P_VALUE, OMEGA, Choice, Ladder
+
+REPLICAS = 200
+WORST_CHI2_PER_DOF = 25  # errors five times too small
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One row of the stability table. `role` is "chosen", "neighbour" or "tried"."""
+
+    role: str
+    min_size: float
+    window: float
+    omega: float | None
+    points: int
+    chi2_per_dof: float
+    threshold: float
+    nu: float
+    y_exponent: float | None
+
+
+@dataclass(frozen=True)
+class Collapse:
+    """With no estimates, `reason` says why. `y_exponent` is a in y ∝ L^a, if it was fitted."""
+
+    threshold: Estimate | None = None
+    nu: Estimate | None = None
+    y_exponent: Estimate | None = None
+    reason: str | None = None
+    chi2_per_dof: float | None = None
+    dof: int | None = None
+    min_size: float | None = None
+    window: float | None = None
+    stability: list[Trial] = field(default_factory=list, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+
+        return asdict(self)
+
+
+def collapse(
+    size: ArrayLike,
+    x: ArrayLike,
+    y: ArrayLike,
+    error: ArrayLike,
+    *,
+    scale_y: bool = False,
+    correction: bool = False,
+    min_size: float | None = None,
+    window: float | None = None,
+    seed: int = 0,
+) -> Collapse:
+    """Fit y = f((x − x_c) L^(1/ν)) to four columns. Each size may have its own grid.
+
+    `scale_y` multiplies f by L^a, and `correction` adds a term g(u)/L. Sizes below `min_size` are
+    left out. So are points further than `window` from x_c at the largest size, or further than
+    window · (L_max/L)^(1/ν) at the others. Both are chosen by goodness of fit unless given.
+    """
+    for name, value in (("min_size", min_size), ("window", window)):
+        if value is not None and not (np.isscalar(value) and 0 < value < math.inf):
+            raise InputError(f"{name} must be one number above 0, not {value}")
+    if seed < 0:
+        raise InputError(f"seed must be 0 or more, not {seed}")
+    curves = Curves.of(size, x, y, error)
+    curves = curves[curves.size >= (min_size or 0)]
+    return collapse_curves(curves, scale_y, correction, min_size, window, seed)
+
+
+def collapse_curves(
+    curves: Curves,
+    scale_y: bool = False,
+    correction: bool = False,
+    min_size: float | None = None,
+    window: float | None = None,
+    seed: int = 0,
+    replicas: Floats | None = None,
+) -> Collapse:
+    """`replicas` are resampled y, one set a row. Without them, points are redrawn independently."""
+    omega = OMEGA if correction else None
+    try:
+        _check_usable(curves)
+        start = pilot.search(curves, scale_y)
+        if not scale_y:
+            _check_crossing(curves, start)
+        ladder = Ladder(curves, start.parameters, scale_y)
+        # The first answer centres the windows better than the pilot could.
+        first = ladder.fit(ladder.choose(min_size, window, omega))
+        ladder = Ladder(curves, first.parameters if first else start.parameters, scale_y)
+        choice = ladder.choose(min_size, window, omega)
+        fit = ladder.fit(choice)
+        assert fit
+        _check_quality(curves, start, fit)
+    except NoEstimateError as reason:
+        return Collapse(reason=str(reason))
+
+    used = fit.model.curves
+    if replicas is None:
+        noise = np.random.default_rng(seed).standard_normal((REPLICAS // 2, len(used)))
+        replicas = used.y + np.concatenate([noise, -noise]) * used.error
+        widening = fit.excess_scatter * fit.serial_factor
+    else:
+        replicas, widening = replicas[:, ladder.inside(choice)], fit.excess_scatter
+    resampled = fit.refit(replicas)
+    resampled[:, 1] **= -1
+    errors = resampled.std(axis=0, ddof=1) * widening
+    threshold, power, exponent = fit.parameters
+    shifts = ladder.systematic(choice, fit)
+    return Collapse(
+        threshold=Estimate(threshold, errors[0], shifts[0]),
+        nu=Estimate(1 / power, errors[1], shifts[1] / power**2),
+        y_exponent=Estimate(exponent, errors[2], shifts[2]) if scale_y else None,
+        chi2_per_dof=fit.chi2_per_dof,
+        dof=fit.model.dof,
+        min_size=float(used.size[0]),
+        window=float(choice.window),
+        stability=_stability(ladder, choice),
+    )
+
+
+def _stability(ladder: Ladder, chosen: Choice) -> list[Trial]:
+    roles = {chosen: "chosen"} | dict.fromkeys(ladder.neighbours(chosen), "neighbour")
+    return [
+        Trial(
+            roles.get(choice, "tried"),
+            float(choice.min_size),
+            float(choice.window),
+            choice.omega,
+            len(fit.residuals),
+            fit.chi2_per_dof,
+            float(fit.parameters[0]),
+            float(1 / fit.parameters[1]),
+            float(fit.parameters[2]) if ladder.scale_y else None,
+        )
+        for choice in sorted(ladder.fits, key=lambda each: (each.min_size, -each.window))
+        if (fit := ladder.fits[choice])
+    ]
+
+
+def _check_usable(curves: Curves) -> None:
+    if len(curves.sizes) < FEWEST_SIZES:
+        raise NoEstimateError(
+            f"a collapse needs at least {FEWEST_SIZES} sizes, and there are {len(curves.sizes)}"
+        )
+    if zeros := np.count_nonzero(curves.error == 0):
+        raise NoEstimateError(
+            f"{zeros} of the {len(curves)} points have an error of zero and cannot be weighted; "
+            "leave them out or give them errors (about 1/n for a probability of 0 or 1 in n trials)"
+        )
+    sizes = [curve for curve in curves.by_size() if len(curve) > 1]
+    if len(sizes) < 2:
+        raise NoEstimateError("the sizes have one value of x each, so there are no curves")
+    if not any(a.x[0] < b.x[-1] and b.x[0] < a.x[-1] for a, b in pairwise(sizes)):
+        raise NoEstimateError("the ranges of x do not overlap from one size to the next")
+    pulls = [(each.y - np.average(each.y, weights=each.error**-2)) / each.error for each in sizes]
+    if chdtrc(sum(len(pull) - 1 for pull in pulls), sum(pull @ pull for pull in pulls)) > 1e-4:
+        raise NoEstimateError("the curves are flat within their errors")
+
+
+def _check_crossing(curves: Curves, start: pilot.Pilot) -> None:
+    """Curves with no y exponent all pass through one point at the threshold."""
+    if not any(changes_sign(*difference(*pair)[1:]) for pair in combinations(curves.by_size(), 2)):
+        _check_y_exponent(curves, start)
+        raise NoEstimateError(
+            "the curves of different sizes do not cross within their errors; widen the range of "
+            "x, or set scale_y (--scale-y) if y goes as a power of L at the threshold"
+        )
+
+
+def _check_quality(curves: Curves, start: pilot.Pilot, fit: Fit) -> None:
+    good = fit.p_value >= LEAST_P_VALUE
+    if not fit.model.scale_y and not (good and 2 * len(fit.residuals) > len(curves)):
+        _check_y_exponent(curves, start)
+    if fit.chi2_per_dof > WORST_CHI2_PER_DOF:
+        raise NoEstimateError(
+            f"the curves do not collapse: χ²/dof is {fit.chi2_per_dof:.0f}; check the errors, add "
+            "larger sizes, or allow a y exponent or a correction to scaling"
+        )
+
+
+def _check_y_exponent(curves: Curves, start: pilot.Pilot) -> None:
+    scaled = pilot.search(curves, scale_y=True)
+    if scaled.misfit < start.misfit / 5 and abs(scaled.parameters[2]) > 0.03:
+        raise NoEstimateError(
+            "the curves collapse only if y is also scaled by a power of L; set scale_y (--scale-y)"
+        )

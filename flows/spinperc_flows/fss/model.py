@@ -1,0 +1,165 @@
+"""Least squares for y = L^a [f(u) + L^(−ω) g(u)], with u = (x − x_c) L^(1/ν).
+
+f is a polynomial and g a quadratic. Their coefficients are linear, so they are solved for
+exactly, and Gauss–Newton steps move only the parameters (x_c, 1/ν, a).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebder, chebvander
+from scipy.special import chdtrc
+
+from spinperc_flows.fss.curves import Curves, Floats
+from spinperc_flows.fss.pilot import INVERSE_NU
+
+HIGHEST_DEGREE = 15
+CORRECTION_TERMS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`window` is the largest |x − x_c| at the size `reference`; it scales u to about ±1."""
+
+    curves: Curves
+    reference: float
+    window: float
+    scale_y: bool
+    omega: float | None
+    degree: int = HIGHEST_DEGREE
+
+    @property
+    def free(self) -> int:
+        return 3 if self.scale_y else 2
+
+    @property
+    def corrections(self) -> int:
+        return CORRECTION_TERMS if self.omega else 0
+
+    @property
+    def dof(self) -> int:
+        return len(self.curves) - self.free - self.corrections - self.degree - 1
+
+    def basis(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each row of parameters: the weighted terms of g and f, their slopes in u, and u."""
+        curves = self.curves
+        threshold, power, exponent = parameters.T[..., None]
+        ratio = curves.size / self.reference
+        u = (curves.x - threshold) * ratio**power / self.window
+        terms = chebvander(u, self.degree) * (ratio**exponent / curves.error)[..., None]
+        slopes = terms[..., :-1] @ chebder(np.eye(self.degree + 1))
+        if self.omega:
+            fading = (curves.size[:, None] / curves.size[0]) ** -self.omega
+            terms, slopes = (
+                np.concatenate([fading * each[..., :CORRECTION_TERMS], each], -1)
+                for each in (terms, slopes)
+            )
+        return terms, slopes, u
+
+    def linearise(self, parameters: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Residuals in units of the error, and their Jacobian with f and g projected out."""
+        terms, slopes, u = self.basis(parameters)
+        q, r = np.linalg.qr(terms)
+        target = (y / self.curves.error)[..., None]
+        along = q.mT @ target
+        fitted = (q @ along)[..., 0]
+        slope = (slopes @ np.linalg.solve(r + 1e-100 * np.eye(r.shape[-1]), along))[..., 0]
+        log_ratio = np.log(self.curves.size / self.reference)
+        stretch = np.exp(parameters[:, 1:2] * log_ratio) / self.window
+        columns = [-slope * stretch, slope * u * log_ratio, fitted * log_ratio]
+        jacobian = np.stack(columns[: self.free], -1)
+        return target[..., 0] - fitted, jacobian - q @ (q.mT @ jacobian)
+
+    def minimise(self, start: Floats, y: Floats) -> Floats:
+        """The best parameters for each row of y. A step that raises χ² is halved."""
+        best = np.tile(start, (len(y), 1))
+        steps = np.zeros_like(best)
+        chi2 = np.full(len(y), np.inf)
+        rows = np.arange(len(y))
+        for _ in range(25):
+            trial = best[rows] + steps[rows]
+            trial[:, 1] = np.clip(trial[:, 1], *INVERSE_NU)
+            residuals, jacobian = self.linearise(trial, y[rows])
+            new = (residuals**2).sum(-1)
+            better = new <= chi2[rows]
+            step = (self.covariance(jacobian) @ (jacobian.mT @ residuals[..., None]))[..., 0]
+            gain = ((jacobian @ step[..., None]) ** 2).sum((1, 2))
+            step /= np.maximum(np.abs(step / self._strides).max(-1, keepdims=True), 1)
+            steps[rows[~better]] /= 2
+            moved = rows[better]
+            best[moved], chi2[moved] = trial[better], new[better]
+            steps[moved, : self.free] = step[better]
+            rows = rows[~better | (gain > 1e-3 * np.maximum(1, new / self.dof))]
+            if not len(rows):
+                break
+        return best
+
+    @property
+    def _strides(self) -> Floats:
+        return np.array([self.window / 2, 0.3, 0.3])[: self.free]
+
+    def covariance(self, jacobian: Floats) -> Floats:
+        scaled = jacobian * self._strides
+        inverse = np.linalg.inv(scaled.mT @ scaled + 1e-6 * np.eye(self.free))
+        return inverse * np.outer(self._strides, self._strides)
+
+    def with_best_degree(self, parameters: Floats) -> "Model":
+        """The degree of f that Akaike's criterion prefers."""
+        q = np.linalg.qr(self.basis(parameters[None])[0][0])[0]
+        target = self.curves.y / self.curves.error
+        along = q.T @ target
+        least = ((target - q @ along) ** 2).sum()
+        left_out = np.append(np.cumsum(along[::-1] ** 2)[::-1], 0)[self.corrections + 1 :]
+        score = left_out / max(1, least / self.dof) + 2 * np.arange(self.degree + 1)
+        return replace(self, degree=2 + int(score[2:].argmin()))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`spread` is the parameters' error from curvature. It only serves to compare fits."""
+
+    model: Model
+    parameters: Floats
+    spread: Floats
+    residuals: Floats
+
+    @classmethod
+    def of(cls, model: Model, start: Floats) -> "Fit":
+        y = model.curves.y[None]
+        parameters = model.minimise(start, y)[0]
+        model = model.with_best_degree(parameters)
+        parameters = model.minimise(parameters, y)[0]
+        residuals, jacobian = model.linearise(parameters[None], y)
+        spread = np.zeros(3)
+        spread[: model.free] = np.abs(np.diag(model.covariance(jacobian[0]))) ** 0.5
+        return cls(model, parameters, spread, residuals[0])
+
+    @property
+    def chi2(self) -> float:
+        return float(self.residuals @ self.residuals)
+
+    @property
+    def chi2_per_dof(self) -> float:
+        return self.chi2 / self.model.dof
+
+    @property
+    def p_value(self) -> float:
+        return float(chdtrc(self.model.dof, self.chi2))
+
+    @property
+    def excess_scatter(self) -> float:
+        """√(χ²/dof), if the points scatter more than their errors allow."""
+        return max(1.0, self.chi2_per_dof) ** 0.5
+
+    @property
+    def serial_factor(self) -> float:
+        """√((1 + ρ)/(1 − ρ)), if neighbouring residuals are correlated, as after reweighting."""
+        size, count = self.model.curves.size, len(self.residuals)
+        products = (self.residuals[1:] * self.residuals[:-1])[size[1:] == size[:-1]]
+        rho = min(products.sum() / max(self.chi2, 1e-300), 0.9)
+        return float(np.sqrt((1 + rho) / (1 - rho))) if rho > 2 / np.sqrt(count) else 1.0
+
+    def refit(self, replicas: Floats) -> Floats:
+        """The parameters for each resampled y, in batches that bound the memory."""
+        batches = np.array_split(replicas, min(len(replicas), 1 + replicas.size // 50_000))
+        return np.concatenate([self.model.minimise(self.parameters, y) for y in batches])

@@ -1,0 +1,122 @@
+"""Which sizes and which window a collapse uses, and how far its neighbours disagree with it."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import fdtrc
+
+from spinperc_flows.fss.curves import Curves, Floats
+from spinperc_flows.fss.estimate import NoEstimateError
+from spinperc_flows.fss.model import CORRECTION_TERMS, HIGHEST_DEGREE, Fit, Model
+from spinperc_flows.fss.pilot import INVERSE_NU
+
+FEWEST_SIZES = 3
+LEAST_P_VALUE = 0.05
+NARROWING = 1.5  # the ratio of one window to the next
+OMEGA, OTHER_OMEGA = 1.0, 2.0
+
+
+@dataclass(frozen=True)
+class Choice:
+    min_size: float
+    window: float
+    omega: float | None
+
+
+@dataclass
+class Ladder:
+    """The fits of one table under each choice, made when first asked for."""
+
+    curves: Curves
+    start: Floats
+    scale_y: bool
+    fits: dict[Choice, Fit | None] = field(default_factory=dict)
+
+    def distance(self, parameters: Floats) -> Floats:
+        """|x − x_c| of each point, rescaled to the largest size."""
+        ratio = self.curves.size / self.curves.size[-1]
+        return np.abs(self.curves.x - parameters[0]) * ratio ** parameters[1]
+
+    def inside(self, choice: Choice) -> np.ndarray:
+        return (self.curves.size >= choice.min_size) & (self.distance(self.start) <= choice.window)
+
+    def fit(self, choice: Choice) -> Fit | None:
+        """None if too few points are left, or if the fit leaves the data."""
+        if choice not in self.fits:
+            self.fits[choice] = self._fit(choice)
+        return self.fits[choice]
+
+    def _fit(self, choice: Choice) -> Fit | None:
+        curves = self.curves[self.inside(choice)]
+        if len(curves.sizes) < FEWEST_SIZES:
+            return None
+        model = Model(curves, self.curves.size[-1], choice.window, self.scale_y, choice.omega, 0)
+        model = replace(model, degree=min(HIGHEST_DEGREE, (model.dof + 1) // 2))
+        if model.degree < 2 or model.dof < 3:
+            return None
+        fit = Fit.of(model, self.start)
+        threshold, power, _ = fit.parameters
+        spanning = sum(curve.x[0] <= threshold <= curve.x[-1] for curve in curves.by_size())
+        sound = spanning >= 2 and INVERSE_NU[0] < power < INVERSE_NU[1] and fit.spread[1] < power
+        return fit if sound and np.isfinite(fit.chi2) else None
+
+    def choose(self, min_size: float | None, window: float | None, omega: float | None) -> Choice:
+        """The choice with the most points whose χ² has a p-value of 5% or more.
+
+        If there is none, the errors are taken to be too small, and it is the choice with the
+        most points whose χ²/dof is within half again of the least.
+        """
+        widest = self.distance(self.start).max() * (1 + 1e-9)
+        windows = [window] if window else [widest / NARROWING**k for k in range(24)]
+        sizes = [min_size] if min_size else self.curves.sizes[: 1 - FEWEST_SIZES]
+        distinct = {}
+        for choice in (Choice(size, width, omega) for size in sizes[::-1] for width in windows):
+            distinct[self.inside(choice).tobytes()] = choice
+        misfit = {}
+        for choice in sorted(distinct.values(), key=lambda each: -self.inside(each).sum()):
+            if fit := self.fit(choice):
+                if fit.p_value >= LEAST_P_VALUE:
+                    return choice
+                misfit[choice] = fit.chi2_per_dof
+        if not misfit:
+            raise NoEstimateError(
+                "too few points lie near a transition to fix a threshold and ν; "
+                "add points where the curves change fastest, or lower their errors"
+            )
+        return next(choice for choice in misfit if misfit[choice] <= 1.5 * min(misfit.values()))
+
+    def neighbours(self, choice: Choice) -> list[Choice]:
+        """One size fewer, a narrower window, and another form for the correction."""
+        larger = self.curves.sizes[self.curves.sizes > choice.min_size]
+        others = [
+            replace(choice, min_size=larger[0]),
+            replace(choice, window=choice.window / NARROWING),
+            replace(choice, omega=OTHER_OMEGA if choice.omega else OMEGA),
+        ]
+        return [other for other in others if self.fit(other)]
+
+    def shows_corrections(self, choice: Choice) -> bool:
+        """Whether a correction term helps (F-test, 1%) with all sizes, here or one window wider."""
+        for window in (choice.window, choice.window * NARROWING):
+            plain, corrected = (
+                self.fit(Choice(self.curves.size[0], window, omega)) for omega in (None, OMEGA)
+            )
+            if plain and corrected:
+                gain = (plain.chi2 - corrected.chi2) / CORRECTION_TERMS
+                ratio = max(gain, 0) / max(corrected.chi2_per_dof, 1e-300)
+                if fdtrc(CORRECTION_TERMS, corrected.model.dof, ratio) < 0.01:
+                    return True
+        return False
+
+    def systematic(self, choice: Choice, fit: Fit) -> Floats:
+        """The largest shift of each parameter among the neighbours.
+
+        Where the data show no correction to scaling, most of a shift is the noise of a fit to
+        less data, so only what exceeds twice that noise counts.
+        """
+        discount = 0 if self.shows_corrections(choice) else 2
+        shifts = [np.zeros(3)]
+        for other in filter(None, map(self.fit, self.neighbours(choice))):
+            noise = np.abs(other.spread**2 - fit.spread**2) * fit.excess_scatter**2
+            shifts.append((other.parameters - fit.parameters) ** 2 - discount**2 * noise)
+        return np.max(shifts, axis=0) ** 0.5
