@@ -1,0 +1,1 @@
+"""Markov chains on the CPU: sixteen replicas, one in each bit of a site."""

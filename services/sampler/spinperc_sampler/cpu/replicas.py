@@ -1,0 +1,61 @@
+"""The CPU's replicas."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinperc_core.lattice import Words
+from spinperc_core.rng import binary_digits, seed_state
+from spinperc_core.threads import checkpoint
+from spinperc_sampler.cpu import cluster_updates, layout, sweep
+from spinperc_sampler.metropolis import flip_digits
+from spinperc_sampler.models import Ising
+
+_SITES_PER_CALL = 1 << 26  # about a tenth of a second
+
+
+class CpuReplicas:
+    count = layout.CHAINS
+
+    def __init__(self, model: Ising, size: int, dim: int, source: np.random.Generator) -> None:
+        self.model = model
+        self.layout = layout.layout_of(size, dim)
+        self.spins = np.full(size * self.layout.stride, 0xFFFF * (model.field >= 0), np.uint16)
+        self.state = seed_state(source)
+        self.starts = sweep.row_starts(self.layout)
+        self.digits = flip_digits(model, dim)
+
+    def sweep(self, sweeps: int) -> None:
+        most = max(1, _SITES_PER_CALL // len(self.spins))
+        for done in range(0, sweeps, most):
+            checkpoint()
+            count = min(most, sweeps - done)
+            sweep.sweep(self.spins, self.layout, self.starts, self.digits, self.state, count)
+
+    def swendsen_wang(self) -> None:
+        for replica in range(self.count):
+            checkpoint()
+            cluster_updates.swendsen_wang(*self._cluster_arguments, replica)
+
+    def wolff(self, clusters: int) -> float:
+        sites = 0
+        for replica in range(self.count):
+            checkpoint()
+            sites += cluster_updates.wolff(*self._cluster_arguments, replica, clusters)
+        return sites / (self.count * clusters)
+
+    def turn_over(self, chosen: NDArray[np.bool_]) -> None:
+        self.spins ^= np.packbits(chosen, bitorder="little").view("<u2")
+
+    def read(self, out: Words) -> None:
+        layout.read(self.spins, self.layout, out)
+
+    @cached_property
+    def _cluster_arguments(self) -> tuple[object, ...]:
+        bonds = cluster_updates.Bonds(
+            *layout.neighbour_table(self.layout),
+            binary_digits(self.model.bond_probability),
+            float(self.model.reduced_field),
+        )
+        return self.spins, self.layout, bonds, self.state, np.empty(len(self.spins), np.uint32)

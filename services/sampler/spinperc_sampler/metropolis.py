@@ -1,0 +1,83 @@
+"""The local update, for as many replicas as a word has bits. The CPU and the GPU share it.
+
+A spin with a antiparallel neighbours out of z flips with probability A · min(1, exp(−ΔE/T)),
+where ΔE = 2(z − 2a) + 2Hs. Every bit has its own uniform number, compared to 64 digits.
+
+With A = 1, sweeps in a fixed order are not ergodic on tiny lattices, nor as T → ∞. Here A is the
+heat-bath probability of the steepest move, at most 15/16. It tends to ½ as T → ∞, where one sweep
+then gives an independent lattice.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinperc_core.jit import inline
+from spinperc_core.rng import DIGITS, Generator, binary_digits, compare_digit
+from spinperc_core.simd import any_bit
+from spinperc_sampler.models import Ising
+
+
+def flip_digits(model: Ising, dim: int) -> NDArray[np.uint64]:
+    """The digits of the flip probabilities, with one column for each class of spin.
+
+    With no field the classes are a = 0, 1, 2 and a ≥ 3. With one they are a = 0 … 7 for down
+    spins, and then for up spins.
+    """
+
+    def boltzmann(energy: float) -> float:
+        return math.exp(-max(energy, 0) / model.temperature)
+
+    attempt = min(15 / 16, 1 / (1 + boltzmann(4 * dim + 2 * abs(model.field))))
+    spins, most = ((-1, 1), 7) if model.field else ((1,), 3)
+    changes = [4 * (dim - a) + 2 * model.field * s for s in spins for a in range(most + 1)]
+    return np.stack([binary_digits(attempt * boltzmann(change)) for change in changes], axis=1)
+
+
+@inline
+def flips(
+    generator: Generator, spin: Any, neighbours: tuple[Any, ...], digits: NDArray[np.uint64]
+) -> tuple[Generator, Any]:
+    """The bits of `spin` that flip. In 2D the last two of the six neighbours are `spin` itself."""
+    n = neighbours
+    low_a, high_a = _add(spin ^ n[0], spin ^ n[1], spin ^ n[2])
+    low_b, high_b = _add(spin ^ n[3], spin ^ n[4], spin ^ n[5])
+    ones = low_a ^ low_b
+    twos, fours = _add(high_a, high_b, low_a & low_b)
+    in_field = digits.shape[1] > 4
+    if not in_field:
+        ones, twos = ones | fours, twos | fours
+    classes = ~(ones | twos), ones & ~twos, twos & ~ones, ones & twos
+    below = spin ^ spin
+    tied = ~below
+    for place in range(DIGITS):
+        digit = _digit(classes, digits, place, 0)
+        if in_field:
+            down = choose(fours, _digit(classes, digits, place, 4), digit)
+            up_few, up_many = _digit(classes, digits, place, 8), _digit(classes, digits, place, 12)
+            digit = choose(spin, choose(fours, up_many, up_few), down)
+        generator, below, tied = compare_digit(generator, digit, below, tied)
+        if place >= 9 and not any_bit(tied):
+            break
+    return generator, below
+
+
+@inline
+def choose(mask: Any, where_set: Any, elsewhere: Any) -> Any:
+    return elsewhere ^ (mask & (where_set ^ elsewhere))
+
+
+@inline
+def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
+    """The two binary digits of a + b + c, in every bit."""
+    half = a ^ b
+    return half ^ c, (a & b) | (half & c)
+
+
+@inline
+def _digit(classes: tuple[Any, ...], digits: NDArray[np.uint64], place: int, first: int) -> Any:
+    """For every bit, the digit of whichever of four classes it is in."""
+    low = (classes[0] & digits[place, first]) | (classes[1] & digits[place, first + 1])
+    return low | (classes[2] & digits[place, first + 2]) | (classes[3] & digits[place, first + 3])

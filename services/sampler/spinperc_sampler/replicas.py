@@ -1,0 +1,41 @@
+"""What a device must offer to run Markov chains of the Ising model."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinperc_core.lattice import Words
+
+
+@dataclass(frozen=True)
+class Step:
+    """One round of updates. None of its numbers depends on the state, which would bias it."""
+
+    sweeps: int = 0  # Metropolis sweeps
+    wolff: int = 0  # single clusters
+    swendsen_wang: int = 0
+
+    def __str__(self) -> str:
+        used = {"metropolis": self.sweeps, "wolff": self.wolff, "swendsen-wang": self.swendsen_wang}
+        return "+".join(name for name, count in used.items() if count)
+
+
+class Replicas(Protocol):
+    """Independent copies of one lattice. They start ordered, along the field."""
+
+    count: int
+
+    def sweep(self, sweeps: int) -> None: ...
+
+    def swendsen_wang(self) -> None: ...
+
+    def wolff(self, clusters: int) -> float:
+        """Returns the mean size of the clusters."""
+
+    def turn_over(self, chosen: NDArray[np.bool_]) -> None:
+        """Flip every spin of the chosen replicas."""
+
+    def read(self, out: Words) -> None:
+        """Write the replicas to the rows of `out`, as packed lattices."""

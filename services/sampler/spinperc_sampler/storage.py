@@ -1,0 +1,85 @@
+"""Samples into the store, making only the shards that are not there."""
+
+import json
+from dataclasses import asdict
+
+import numpy as np
+
+from spinperc_core.errors import InputError
+from spinperc_core.limits import GROUP
+from spinperc_core.store import Store
+from spinperc_core.store.base import derive_key
+from spinperc_core.store.datasets import (
+    Arrays,
+    Dataset,
+    Shard,
+    find_dataset,
+    find_shard,
+    publish,
+    shard_capacity,
+    write_shard,
+)
+from spinperc_core.threads import Progress, parallel_map
+from spinperc_sampler.calibration import Calibration
+from spinperc_sampler.devices import resolve_device
+from spinperc_sampler.diagnostics import Diagnostics, combine, diagnose_group
+from spinperc_sampler.models import Source, check_count
+from spinperc_sampler.replicas import Step
+from spinperc_sampler.sampling import ALGORITHM, Batch, draw_group, groups
+
+_SERIES = ("chain", "energy", "magnetization")
+
+
+def sample_into(
+    store: Store, source: Source, first: int, count: int, transient: bool, progress: Progress
+) -> Dataset:
+    check_count(count)
+    if first % GROUP or first + count >= 2**31:
+        raise InputError(f"first must be a multiple of {GROUP} below 2^31, not {first}")
+    source = resolve_device(source)
+    # Transient lattices have keys of their own, so removing them cannot harm another study.
+    identity = source.parameters() | {"version": ALGORITHM, "transient": transient}
+    parameters = identity | {"first": first, "count": count}
+    key = derive_key("lattices", ".json", **parameters)
+    if dataset := find_dataset(store, key):
+        return dataset
+
+    capacity = shard_capacity(source.sites)
+    finished: list[int] = []
+
+    def make_group(number_and_count: tuple[int, int]) -> tuple[list[Shard], Diagnostics]:
+        group, samples = number_and_count
+        batches = enumerate(draw_group(source, group, samples, capacity))
+        shards, series = [], []
+        for index, start in enumerate(range(0, samples, capacity)):
+            length = min(capacity, samples - start)
+            place = {"first": group * GROUP + start, "count": length}
+            shard_key = derive_key("lattices", ".npz", **identity, **place)
+            if found := find_shard(store, shard_key, length):
+                shard, arrays = found
+            else:  # the chains must pass through the earlier shards' samples all the same
+                arrays = _arrays(next(batch for i, batch in batches if i == index))
+                shard = write_shard(store, shard_key, length, arrays)
+            shards.append(shard)
+            series.append([arrays[name] for name in _SERIES])
+            finished.append(length)
+            progress(sum(finished), count)
+        columns = map(np.concatenate, zip(*series, strict=True))
+        return shards, diagnose_group(source.device, _calibration(arrays), *columns)
+
+    made = list(parallel_map(make_group, groups(first, count)))
+    shards = [shard for group, _ in made for shard in group]
+    notes = {"diagnostics": asdict(combine([diagnostics for _, diagnostics in made]))}
+    dataset = Dataset(key, source.size, source.dim, parameters, shards, notes, transient=transient)
+    return publish(store, dataset)
+
+
+def _arrays(batch: Batch) -> Arrays:
+    calibration = np.array(json.dumps(asdict(batch.calibration)))
+    series = {name: getattr(batch, name) for name in _SERIES}
+    return {"words": batch.lattices.words, **series, "calibration": calibration}
+
+
+def _calibration(arrays: Arrays) -> Calibration:
+    fields = json.loads(arrays["calibration"].item())
+    return Calibration(**{**fields, "step": Step(**fields["step"])})
