@@ -1,0 +1,1 @@
+"""Clusters of packed lattices: the mask of the largest, and the census of all."""

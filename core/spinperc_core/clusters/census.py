@@ -1,0 +1,82 @@
+"""The census of the clusters of each lattice, by sign."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinperc_core.clusters.bonds import Bonds
+from spinperc_core.clusters.masks import candidate_signs, minority_is_up
+from spinperc_core.clusters.survey import BONDS, HISTOGRAM, LARGEST, SECOND, SQUARES, WRAPS, survey
+from spinperc_core.errors import InputError
+from spinperc_core.lattice import Lattices
+
+SUBJECTS = ("all", "minority", "majority", "up")
+
+Counts = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Some of the clusters of each lattice. The first axis of every array is the lattice."""
+
+    largest: Counts  # sites, or 0 if there is no such cluster
+    second: Counts
+    squares: Counts  # the sum of the squared sizes
+    wraps: NDArray[np.bool_]  # (count, dim): one of them winds round that axis
+    histogram: Counts  # column k counts those with 2^k <= size < 2^(k+1)
+
+    @property
+    def count(self) -> Counts:
+        return self.histogram.sum(axis=1, dtype=np.int64)
+
+    @property
+    def finite_squares(self) -> Counts:
+        """The sum of the squared sizes of all but the largest."""
+        return self.squares - self.largest**2
+
+    def __or__(self, other: "Clusters") -> "Clusters":
+        runner_up = np.minimum(self.largest, other.largest)
+        return Clusters(
+            np.maximum(self.largest, other.largest),
+            np.maximum(runner_up, np.maximum(self.second, other.second)),
+            self.squares + other.squares,
+            self.wraps | other.wraps,
+            self.histogram + other.histogram,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    down: Clusters
+    up: Clusters
+    minority_is_up: NDArray[np.bool_]
+    bonds: Counts | None  # how many there are, if they are random
+
+    def of(self, subject: str) -> Clusters:
+        check_subject(subject)
+        if subject == "all":
+            return self.down | self.up
+        if subject == "up":
+            return self.up
+        is_up = self.minority_is_up == (subject == "minority")
+        pairs = zip(vars(self.up).values(), vars(self.down).values(), strict=True)
+        return Clusters(*(np.where(is_up, up.T, down.T).T for up, down in pairs))
+
+
+def check_subject(subject: str) -> None:
+    if subject not in SUBJECTS:
+        raise InputError(f"subject must be one of {', '.join(SUBJECTS)}, not {subject!r}")
+
+
+def take_census(lattices: Lattices, bonds: Bonds, mask: str = "") -> tuple[Census, Lattices]:
+    """The census, and on the same bonds the masks of `largest_mask` (none unless one is named)."""
+    signs = candidate_signs(lattices, mask) if mask else None
+    masks, tallies = survey(lattices, bonds, signs, census=True)
+    axes = 1 << np.arange(lattices.dim)[::-1]
+    down, up = (
+        Clusters(*t[:, [LARGEST, SECOND, SQUARES]].T, t[:, [WRAPS]] & axes != 0, t[:, HISTOGRAM:])
+        for t in (tallies[:, 0], tallies[:, 1])
+    )
+    bond_count = tallies[:, 0, BONDS] if bonds.random else None
+    return Census(down, up, minority_is_up(lattices), bond_count), masks
