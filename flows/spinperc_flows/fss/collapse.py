@@ -80,7 +80,7 @@ def collapse(
         raise InputError(f"seed must be 0 or more, not {seed}")
     curves = Curves.of(size, x, y, error)
     curves = curves[curves.size >= (min_size or 0)]
-    return collapse_curves(curves, scale_y, correction, min_size, window, seed)
+    return collapse_curves(curves, scale_y, correction, min_size, window, seed, wary=correction)
 
 
 def collapse_curves(
@@ -91,8 +91,12 @@ def collapse_curves(
     window: float | None = None,
     seed: int = 0,
     replicas: Floats | None = None,
+    wary: bool = True,
 ) -> Collapse:
-    """`replicas` are resampled y, one set a row. Without them, points are redrawn independently."""
+    """`replicas` are resampled y, one set a row. Without them, points are redrawn independently.
+
+    `wary` says that there are corrections to scaling, whether or not the data resolve them.
+    """
     omega = OMEGA if correction else None
     try:
         _check_usable(curves)
@@ -121,7 +125,7 @@ def collapse_curves(
     resampled[:, 1] **= -1
     errors = resampled.std(axis=0, ddof=1) * widening
     threshold, power, exponent = fit.parameters
-    shifts = ladder.systematic(choice, fit)
+    shifts = ladder.systematic(choice, fit, wary or ladder.shows_corrections(choice))
     return Collapse(
         threshold=Estimate(threshold, errors[0], shifts[0]),
         nu=Estimate(1 / power, errors[1], shifts[1] / power**2),

@@ -108,13 +108,13 @@ class Ladder:
                     return True
         return False
 
-    def systematic(self, choice: Choice, fit: Fit) -> Floats:
+    def systematic(self, choice: Choice, fit: Fit, corrections: bool) -> Floats:
         """The largest shift of each parameter among the neighbours.
 
-        Where the data show no correction to scaling, most of a shift is the noise of a fit to
+        Without `corrections` to scaling, most of a shift is the noise of a fit to
         less data, so only what exceeds twice that noise counts.
         """
-        discount = 0 if self.shows_corrections(choice) else 2
+        discount = 0 if corrections else 2
         shifts = [np.zeros(3)]
         for other in filter(None, map(self.fit, self.neighbours(choice))):
             noise = np.abs(other.spread**2 - fit.spread**2) * fit.excess_scatter**2

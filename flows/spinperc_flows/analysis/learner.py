@@ -1,0 +1,96 @@
+"""What PCA and the DANN share: T(L) from a level crossing, and its extrapolation in 1/L."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spinperc_flows.analysis.resampling import Series
+from spinperc_flows.fss.crossing import changes_sign, zero_crossing
+from spinperc_flows.fss.estimate import Estimate
+from spinperc_flows.fss.extrapolation import Line, extrapolate
+from spinperc_flows.study import FEWEST_SIZES, Study
+
+# T(L) − T_p goes as L^(−1/ν). These 1/ν are the furthest from 1 of the Ising and percolation ones.
+_OTHER_POWER = {2: 0.75, 3: 1.6}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The result under another choice. Variants of one `source` are alternatives to one another."""
+
+    source: str
+    choice: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Extrapolation:
+    """`missing` says why a size has no T(L), and `reason` why there is no threshold."""
+
+    crossings: dict[int, Estimate] = field(default_factory=dict)
+    missing: dict[int, str] = field(default_factory=dict)
+    line: Line | None = None
+    variants: list[Variant] = field(default_factory=list)
+    threshold: Estimate | None = None
+    reason: str | None = None
+
+
+Others = Mapping[tuple[str, str], Mapping[int, Series]]  # curves, by source and choice
+
+
+def why_absent(study: Study, enabled: bool) -> str:
+    if not enabled:
+        return "it is switched off in the study"
+    return "the study only measures" if study.measure_only else "no size was given to it"
+
+
+def systematic(value: float, variants: Iterable[Variant]) -> float:
+    """The largest shift from each source, added in quadrature."""
+    shifts: dict[str, float] = defaultdict(float)
+    for variant in variants:
+        shifts[variant.source] = max(shifts[variant.source], abs(variant.value - value))
+    return float(np.linalg.norm(list(shifts.values())))
+
+
+def extrapolate_crossings(
+    study: Study, curves: Mapping[int, Series], level: float, others: Others
+) -> Extrapolation:
+    """Where a size has no other curve, or that does not cross, its own curve stands in."""
+    roots, missing = {}, {}
+    for size, curve in curves.items():
+        if changes_sign(curve.y - level, curve.error + 1e-300):
+            roots[size] = zero_crossing(curve.x, curve.values - level)
+        else:
+            missing[size] = f"its curve does not cross {level:g} within its errors"
+
+    def root(size: int, curve: Series | None, smooth: bool = True) -> float:
+        if curve is None or not curve.y.min() < level < curve.y.max():
+            return roots[size][0]
+        return zero_crossing(curve.x, curve.values[:1] - level, smooth)[0]
+
+    moved = {key: [root(size, other.get(size)) for size in roots] for key, other in others.items()}
+    moved["interpolation", "straight lines"] = [root(size, curves[size], False) for size in roots]
+    crossings = {}
+    for i, (size, resampled) in enumerate(roots.items()):
+        shift = systematic(resampled[0], (Variant(*key, moved[key][i]) for key in moved))
+        crossings[size] = Estimate(resampled[0], resampled[1:].std(ddof=1), shift)
+    if len(roots) < FEWEST_SIZES:
+        reason = f"extrapolation needs a crossing at {FEWEST_SIZES} sizes, not {len(roots)}"
+        return Extrapolation(crossings, missing, reason=reason)
+
+    sizes, values = np.array(list(roots), float), np.column_stack(list(roots.values()))
+    line = extrapolate(sizes, values)
+    variants = [
+        Variant(*key, extrapolate(sizes, values - values[0] + moved[key]).intercept)
+        for key in moved
+    ]
+    power = _OTHER_POWER[study.dim]
+    forms = {
+        f"linear in L^(−{power})": extrapolate(sizes, values, power),
+        "without the smallest size": extrapolate(sizes[1:], values[:, 1:]),
+    }
+    variants += [Variant("form", choice, form.intercept) for choice, form in forms.items()]
+    threshold = Estimate(line.intercept, line.error, systematic(line.intercept, variants))
+    return Extrapolation(crossings, missing, line, variants, threshold)
