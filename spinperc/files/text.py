@@ -1,0 +1,142 @@
+"""Rows of numbers in a text file, as people, programs and spreadsheets write them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from spinperc_core.errors import InputError
+
+MAX_LINE = 64 << 20  # characters
+MAX_PREAMBLE = 1000  # lines of text before the numbers
+GLANCE = 2000  # the characters of a line that tell numbers from text
+
+_COMMENT = re.compile(r'[\s"]*(#|%|!|//)+')
+_BLANK = re.compile(r'[\s,;"]*$')
+_BITS = re.compile(r"[01]{4,}")
+_SPELLING = str.maketrans({"−": "-", "d": "e", ",": "."})  # 1.0D-3 is Fortran's
+_WORDS = {"true": 1.0, "false": 0.0}
+
+
+@contextmanager
+def blamed_on(place: object) -> Iterator[None]:
+    """Start every refusal with the place that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{place}: {error.strerror or error}") from None
+
+
+def number(cell: str) -> float | None:
+    word = cell.strip().lower()
+    try:
+        return _WORDS[word] if word in _WORDS else float(word.translate(_SPELLING))
+    except ValueError:
+        return None
+
+
+def split(line: str, separator: str | None) -> list[str]:
+    """The cells of a line, without the empty ones at its end. No separator means whitespace."""
+    if separator is None and _BITS.fullmatch(line.strip()):
+        return list(line.strip())
+    if '"' not in line:
+        cells = line.split(separator)
+    else:
+        try:
+            cells = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
+        except csv.Error:
+            cells = [line]
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return [cell.strip() for cell in cells]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    separator: str | None
+    first: int  # the line of the first row of numbers
+    width: int
+    headers: list[list[str]]  # the lines above it that may name its columns, the nearest first
+
+    @property
+    def header(self) -> list[str]:
+        return self.headers[0] if self.headers else []
+
+    def column(self, name: str) -> int:
+        """The index of the column with this header, or with this number counted from 1."""
+        for spelled in (str.strip, str.lower):  # T and t may both be there
+            for header in self.headers:
+                if spelled(name) in (names := list(map(spelled, header))):
+                    return names.index(spelled(name))
+        if re.fullmatch(r"-?[1-9]\d{0,9}", name) and abs(int(name)) <= self.width:
+            return int(name) - 1 if int(name) > 0 else self.width + int(name)
+        offer = ", ".join(self.header) or f"1 to {self.width}"
+        raise InputError(f"it has no column {name!r}; its columns are {offer:.200}")
+
+    def rows(self) -> Iterator[tuple[int, str]]:
+        """The number and the text of each row."""
+        for index, line in _lines(self.path):
+            if index >= self.first and not _COMMENT.match(line):
+                row = line.partition("#")[0].rstrip()
+                # Files that were joined repeat their header.
+                if not self.headers or not self._is_header(row):
+                    yield index, row
+
+    def _is_header(self, row: str) -> bool:
+        start = split(row[:GLANCE], self.separator)[:4]
+        return any(start == header[:4] for header in self.headers)
+
+
+def open_sheet(path: Path) -> Sheet:
+    """Find where the numbers start, what separates them, and the lines that may be a header."""
+    above: list[str] = []
+    titles = 0
+    for index, line in _lines(path):
+        row = line.partition("#")[0].rstrip()
+        if comment := _COMMENT.match(line):
+            above = [line[comment.end() :], *above[:4]]
+            continue
+        for separator in _separators(row[:GLANCE]):
+            width = len(split(row, separator))
+            headers = chain.from_iterable(
+                (split(text, each) for each in (separator, None, ",")) for text in above
+            )
+            return Sheet(path, separator, index, width, [h for h in headers if len(h) == width])
+        above = [row, *above[:4]]
+        if (titles := titles + 1) > MAX_PREAMBLE:
+            break
+    raise InputError("it holds no rows of numbers")
+
+
+def _separators(start: str) -> list[str | None]:
+    """The separators that make this line a row of numbers, the best first.
+
+    A row that is half numbers counts, so that a typo in the first row is not taken for a title.
+    """
+    shares: dict[str | None, float] = {}
+    for separator in (";", "\t", ",", None):
+        if separator is None or separator in start:
+            values = [number(cell) for cell in split(start, separator) if cell]
+            if values[:4] == [0, 1, 2, 3] or values[1:5] == [0, 1, 2, 3]:  # pandas' own header
+                return []
+            found = sum(value is not None for value in values)
+            shares[separator] = found / len(values) if found >= 2 else 0
+    return sorted((s for s in shares if shares[s] >= 0.5), key=lambda s: -shares[s])
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for index, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+            if "\0" in line:
+                raise InputError("it is not UTF-8 text; save it as UTF-8 text or CSV")
+            if len(line) > MAX_LINE:
+                raise InputError(f"line {index} is over the limit of 64 MiB; use .npy or HDF5")
+            if not _BLANK.match(line):
+                yield index, line.rstrip()

@@ -1,0 +1,35 @@
+import json
+
+import h5py
+import numpy as np
+
+from spinperc.files.lattices import read_batches
+from spinperc.files.reading import Reading
+
+
+def random_spins(*shape, seed=0):
+    return np.random.default_rng(seed).choice(np.array([-1, 1], np.int8), shape)
+
+
+def read(*paths, **options):
+    """The spins of all the batches, and their control values or None."""
+    batches = list(read_batches(paths, Reading(**options)))
+    spins = np.concatenate([batch.lattices.spins() for batch in batches])
+    if batches[0].controls is None:
+        return spins, None
+    return spins, np.concatenate([batch.controls for batch in batches]).tolist()
+
+
+def write_mcising(path, by_temperature, geometry="square", field=0.0):
+    """The layout of a checkpoint of mcising 1.1."""
+    with h5py.File(path, "w") as file:
+        lattice = {"lattice_type": geometry, "j1": 1.0, "h": field}
+        file.create_group("metadata").attrs["config_json"] = json.dumps({"lattice": lattice})
+        for temperature, spins in by_temperature.items():
+            group = file.create_group(f"T={temperature:.6f}")
+            group.attrs["temperature"] = temperature
+            group.create_dataset("configurations", data=spins, compression="gzip")
+            group["energy"] = np.zeros(len(spins))
+            group["staggered_magnetization"] = np.zeros((len(spins), 4))
+        file["sim_state/spins"] = spins[-1]
+    return path

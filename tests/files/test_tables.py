@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+from spinperc.files.tables import read_tables
+from spinperc_core.errors import InputError
+
+ROWS = [[8, 2.25, 0.61, 0.002], [8, 2.3, -0.5, 0.003], [16, 2.25, 0.62, 0.001]]
+PLAIN = "8 2.25 0.61 0.002\n8 2.3 -0.5 0.003\n16 2.25 0.62 0.001\n"
+CSV = PLAIN.replace(" ", ",")
+
+
+def rearranged(header, *order):
+    rows = ([[*row, 7][i] for i in order] for row in ROWS)
+    return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text, name="table.txt"):
+        (tmp_path / name).write_bytes(text.encode())
+        return tmp_path / name
+
+    return write
+
+
+SPELLINGS = {
+    "spaces": PLAIN,
+    "tabs": "L\tT (K)\tBinder ratio\tstd. error\n" + PLAIN.replace(" ", "\t"),
+    "spaced commas": PLAIN.replace(" ", " , "),
+    "decimal commas": "L;x;y;error\n" + PLAIN.replace(" ", ";").replace(".", ","),
+    "decimal commas, spaces": PLAIN.replace(".", ","),
+    "quoted decimal commas": "".join(
+        ",".join(f'"{v}"'.replace(".", ",") for v in row) + "\n" for row in ROWS
+    ),
+    "spreadsheet": "\ufeffRun 3,,,\r\n,,,\r\nL,x,y,error\r\n" + CSV.replace("\n", ",\r\n,,,\r\n"),
+    "comments": "# ['loop.py', '../L128/']\n" + PLAIN.replace("\n", " # ok\n% no\n\n"),
+    "old Mac": PLAIN.replace("\n", "\r"),
+    "Fortran": PLAIN.replace("0.002", "0.2D-02").replace("-0.5", "−0.5"),
+    "any order": rearranged("ERROR,Y,l,X", 3, 2, 0, 1),
+    "physics names": rearranged("T,L,dU,U", 1, 0, 3, 2),
+    "header in a comment": rearranged("# p size P_err P_wrap", 1, 0, 3, 2),
+    "row index": rearranged(",size,beta,binder,binder_err", 4, 0, 1, 2, 3),
+    "extra column": rearranged("L,n,x,y,err", 0, 4, 1, 2, 3),
+    "unknown names": rearranged("a,b,c,d", 0, 1, 2, 3),
+    "joined": "L,x,y,error\n" + CSV.replace("\n16", "\nL,x,y,error\n16"),
+}
+
+
+@pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
+def test_every_spelling_gives_the_same_table(table, text):
+    np.testing.assert_array_equal(read_tables([table(text)]).T, ROWS)
+
+
+def test_the_size_may_be_in_the_name(table):
+    small = table("2.25 0.61 0.002\n2.3 -0.5 0.003", "run2_L8.dat")
+    large = table("err;T;U\n0,001;2,25;0,62", "binder-size=16.csv")
+    np.testing.assert_array_equal(read_tables([small, large]).T, ROWS)
+    with pytest.raises(InputError, match="given twice"):
+        read_tables([small, small])
+    with pytest.raises(InputError, match="L is 3, and 16 in the name"):
+        read_tables([table("3 0.5 0.01 2000", "L16.txt")])
+
+
+def test_columns_settle_what_the_header_cannot(table):
+    path = table(rearranged("L,T,m,U,U_err", 0, 1, 4, 2, 3))
+    with pytest.raises(InputError, match=r"do not settle y; .*--columns"):
+        read_tables([path])
+    for columns in (["l", "T", "U", "u_err"], ["1", "2", "4", "-1"]):
+        np.testing.assert_array_equal(read_tables([path], columns).T, ROWS)
+    with pytest.raises(InputError, match="no column 'V'; its columns are L, T"):
+        read_tables([path], ["L", "T", "V", "5"])
+
+
+REFUSALS = {
+    "typo in the first row": (PLAIN.replace("0.61", "O.61"), "line 1: y is 'O.61'"),
+    "nan": (PLAIN.replace("-0.5", "nan"), "line 2: y is 'nan'"),
+    "gap": (CSV.replace("-0.5", ""), "line 2: y is ''"),
+    "short row": (PLAIN.replace(" -0.5", ""), "line 2: it has 3 values"),
+    "negative error": (PLAIN.replace("0.003", "-0.003"), "line 2: the error -0.003 is negative"),
+    "T first": (rearranged("", 1, 0, 2, 3), "L is 2.25, which is not a size"),
+    "no size": (rearranged("", 1, 2, 3), "L in the file's name"),
+    "no error": (rearranged("L,x,y", 0, 1, 2), "do not settle error"),
+    "five columns": (rearranged("", 0, 1, 2, 3, 4), "--columns"),
+    "thousands": (PLAIN.replace(" ", ";").replace("0.62", "1,234"), "line 3: .*one decimal mark"),
+    "commas twice": (CSV.replace(".", ","), "7 of them"),
+    "prose": ("no numbers here\n", "no rows of numbers"),
+}
+
+
+@pytest.mark.parametrize(("text", "message"), REFUSALS.values(), ids=REFUSALS)
+def test_bad_tables_are_refused_with_the_place(table, text, message):
+    with pytest.raises(InputError, match=f"table.txt: .*{message}"):
+        read_tables([table(text)])
