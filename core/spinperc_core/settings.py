@@ -35,6 +35,8 @@ class Settings(BaseSettings):
     tls_ca: FilePath | None = None
 
     queue: int = Field(32, ge=0, description="calls that may wait in a service")
+    fan_out: int = Field(4, ge=1, description="points that a flow works on at once")
+    patience_seconds: float = Field(120, ge=0, description="how long a flow waits for a service")
     drain_seconds: float = Field(25, ge=0, description="time for calls to finish after SIGTERM")
 
     def credential(self) -> str:

@@ -132,6 +132,9 @@ class Study(Section):
         description="Narrow the grid and add samples until the wrapping threshold's total error "
         "is this small.",
     )
+    target_nu_error: Positive | None = Field(
+        None, description="With target_error, also go on until ν's total error is this small."
+    )
     budget: int = Field(
         10**11, ge=1, description="The most sites (samples × L^dim) that target_error may add."
     )
@@ -148,6 +151,8 @@ class Study(Section):
     def _consistent(self) -> Self:
         if self.clusters == "fk" and self.bond_probability is not None:
             raise ValueError("bond_probability: FK clusters take theirs from the temperature")
+        if self.target_nu_error and not self.target_error:
+            raise ValueError("target_nu_error: it needs target_error too")
         if self.model == "site":
             self._check_site()
         if self.imported:
@@ -208,13 +213,24 @@ class Study(Section):
     def learners(self) -> bool:
         return self.pca.enabled or self.dann.enabled
 
+    def keeps(self, size: int) -> bool:
+        """Whether the scan's lattices of this size stay in the store."""
+        return not self.measure_only and size <= (self.learn_up_to or size)
+
     def learns(self, size: int) -> bool:
         """Whether PCA or the DANN sees this size."""
-        return self.learners and not self.measure_only and size <= (self.learn_up_to or size)
+        return self.learners and self.keeps(size)
 
     @property
     def learned_sizes(self) -> list[int]:
         return [size for size in self.sizes if self.learns(size)]
+
+    @property
+    def scanned_sizes(self) -> list[int]:
+        """The sizes that get the whole scan. With a target, the larger ones skip it."""
+        if self.target_error is None:
+            return self.sizes
+        return self.learned_sizes or self.sizes[:FEWEST_SIZES]
 
     def in_pca_window(self, control: float) -> bool:
         window = self.pca.window

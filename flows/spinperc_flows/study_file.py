@@ -23,6 +23,12 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
+def preset_description(name: str) -> str:
+    """The comment that opens a preset."""
+    head = (PRESETS / f"{name}.toml").read_text("utf-8").partition("\n\n")[0]
+    return " ".join(line.removeprefix("# ") for line in head.splitlines())
+
+
 def load_study(
     source: str | Path | Mapping[str, Any] | Study,
     overrides: Sequence[str] | Mapping[str, Any] = (),

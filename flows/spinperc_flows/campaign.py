@@ -1,0 +1,133 @@
+"""One pass over a study's work: fans the tasks out, and gathers their results."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any
+
+from prefect.futures import PrefectFuture, wait
+
+from spinperc_core.store import Store
+from spinperc_core.threads import Progress, no_progress
+from spinperc_flows import tasks
+from spinperc_flows.calls import REMAKABLE, Services
+from spinperc_flows.ledger import Ledger
+from spinperc_flows.measurements import Measurements
+from spinperc_flows.orders import Order
+from spinperc_flows.progress import Listener, Tracker
+from spinperc_flows.snapshots import take_snapshots
+from spinperc_flows.steering import Steering
+from spinperc_flows.study import Study
+
+
+class Campaign:
+    def __init__(
+        self, study: Study, store: Store, services: Services, fan_out: int, listener: Listener
+    ) -> None:
+        self.study, self.store, self.services = study, store, services
+        self.fan_out, self.listener = fan_out, listener
+        self.ledger, self.tracker = Ledger(), Tracker()
+        self.models: list[str] = []
+        self._learning: dict[str, dict[int, PrefectFuture[Any]]] = {"pca": {}, "dann": {}}
+        self._learning_progress: dict[tuple[str, int], Progress] = {}
+
+    def measure(self, orders: list[Order]) -> Measurements:
+        study, verdict = self.study, ""
+        self._collect(orders)
+        if study.target_error:
+            steering = Steering(study, self.ledger)
+            for more in steering.rounds():
+                self._collect(more)
+            verdict = steering.verdict
+        reweighting = self._reweight()
+        pca, dann = (
+            [self._result(futures[size]) for size in sorted(futures)]
+            for futures in self._learning.values()
+        )
+        self.models = [model for model, _ in pca + dann if model]
+        if ensembles := [model for model, _ in dann if model]:
+            self._result(tasks.publish.submit(self._job("publish models"), ensembles))
+        return Measurements(
+            study,
+            self.ledger.points(),
+            [fit for _, fit in pca],
+            [fit for _, fit in dann],
+            {size: self._result(future) for size, future in reweighting.items()},
+            take_snapshots(self.store, self.ledger),
+            verdict,
+        )
+
+    def _collect(self, orders: list[Order]) -> None:
+        """Sample and label, a few orders at a time. A size is learned as soon as it is whole."""
+        jobs = [self._jobs(order) for order in orders]
+        unlearned = Counter(order.size for order in orders if order.learned)
+        for stage in self._learning:
+            for size in unlearned if getattr(self.study, stage).enabled else ():
+                work = size**self.study.dim
+                self._learning_progress[stage, size] = self.tracker.expect(stage, work)
+        flying: deque[PrefectFuture[Any]] = deque()
+        damage = []
+
+        def land() -> None:
+            try:
+                delivery = self._result(flying.popleft())
+            except REMAKABLE as error:
+                damage.append(error)  # go on, so that the next pass mends all of it at once
+                return
+            self.ledger.deliveries.append(delivery)
+            unlearned[size := delivery.order.size] -= 1
+            if delivery.order.learned and not unlearned[size]:
+                self._learn(size)
+
+        for order, (sampling, labelling) in zip(orders, jobs, strict=True):
+            if len(flying) >= self.fan_out:
+                land()
+            sampled = tasks.sample.submit(sampling, order) if sampling else None
+            flying.append(tasks.label.submit(labelling, order, sampled))
+        while flying:
+            land()
+        if damage:
+            raise damage[0]
+
+    def _jobs(self, order: Order) -> tuple[tasks.Job | None, tasks.Job]:
+        def job(stage: str) -> tasks.Job:
+            place = f"L={order.size} {self.study.control_symbol}={order.control:.10g}"
+            progress = self.tracker.expect(stage, order.count * order.size**self.study.dim)
+            return self._job(f"{stage} {place}", progress)
+
+        return None if order.imported else job("sample"), job("label")
+
+    def _learn(self, size: int) -> None:
+        inputs = {d.order.control: d.learners_input for d in self.ledger.learned(size)}
+        learners: dict[str, Callable[..., Any]] = {
+            "pca": tasks.pca.submit,
+            "dann": tasks.train.submit,
+        }
+        for stage, submit in learners.items():
+            if progress := self._learning_progress.get((stage, size)):
+                job = self._job(f"{stage} L={size}", progress)
+                self._learning[stage][size] = submit(job, size, inputs)
+
+    def _reweight(self) -> dict[int, PrefectFuture[Any]]:
+        # Nothing says that imported lattices follow our Hamiltonian.
+        if self.study.model != "ising" or self.study.imported:
+            return {}
+        return {
+            size: tasks.reweight.submit(
+                self._job(f"reweight L={size}", self.tracker.expect("reweight", 1000)),
+                [(d.order.control, d.census) for d in self.ledger.at(size)],
+            )
+            for size in self.study.sizes
+            if self.ledger.at(size)
+        }
+
+    def _job(self, name: str, progress: Progress = no_progress) -> tasks.Job:
+        return tasks.Job(name, self.study, self.services, progress)
+
+    def _result(self, future: PrefectFuture[Any]) -> Any:
+        while True:
+            done = wait([future], timeout=0.25).done
+            self.listener(self.tracker.stages())
+            if self.services.failure:
+                raise self.services.failure
+            if done:
+                return future.result()

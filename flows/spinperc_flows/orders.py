@@ -1,0 +1,111 @@
+"""The data sets that a study needs, and the requests that make and use them."""
+
+from dataclasses import dataclass
+
+from spinperc_core.errors import InputError
+from spinperc_core.limits import GROUP
+from spinperc_core.store import Store
+from spinperc_core.store.catalog import open_import
+from spinperc_core.v1 import clusters_pb2, dann_pb2, sampler_pb2
+from spinperc_flows.study import Study
+
+TRANSIENT_BYTES = 128 << 20  # of lattices in one order, unless a single group has more
+
+
+@dataclass(frozen=True)
+class Order:
+    """Some samples at one point."""
+
+    size: int
+    control: float
+    count: int
+    first: int = 0
+    kept: bool = False  # whether the lattices stay in the store
+    learned: bool = False  # whether PCA and the DANN see them
+    imported: str | None = None  # their reference, if they are not to be sampled
+
+
+def transient_orders(
+    study: Study, size: int, control: float, first: int, count: int
+) -> list[Order]:
+    """Cut into pieces, so that few lattices are in the store at any time."""
+    piece = GROUP * max(1, 8 * TRANSIENT_BYTES // (GROUP * size**study.dim))
+    end = first + count
+    return [Order(size, control, min(piece, end - at), at) for at in range(first, end, piece)]
+
+
+def scan_orders(study: Study) -> list[Order]:
+    """The scan, from the largest size down, so that the longest training starts first."""
+    orders = []
+    for size in reversed(study.scanned_sizes):
+        for control in study.controls:
+            if study.keeps(size):
+                orders.append(Order(size, control, study.samples, 0, True, study.learns(size)))
+            else:
+                orders += transient_orders(study, size, control, 0, study.samples)
+    return orders
+
+
+def imported_orders(study: Study, store: Store) -> list[Order]:
+    """The study's imported data, refused if it is not what the study describes."""
+    orders: dict[tuple[int, float], Order] = {}
+    for name in study.imported:
+        for point in open_import(store, name):
+            for field in ("dim", "model", "field"):
+                if (theirs := getattr(point, field)) != (ours := getattr(study, field)):
+                    raise InputError(
+                        f"{field}: the study has {ours!r}, but the data {name!r} has {theirs!r}"
+                    )
+            size, control = point.size, point.control
+            if (size, control) in orders:
+                raise InputError(
+                    f"imported: L={size} {study.control_symbol}={control} is there twice; "
+                    "import those files together, under one name"
+                )
+            learned = study.learns(size)
+            orders[size, control] = Order(
+                size, control, point.count, 0, True, learned, point.dataset
+            )
+    for size in {size for size, _ in orders}:
+        study.check_points([size], [control for other, control in orders if other == size])
+    return sorted(orders.values(), key=lambda order: (-order.size, order.control))
+
+
+def sample_request(study: Study, order: Order) -> sampler_pb2.SampleRequest:
+    request = sampler_pb2.SampleRequest(
+        size=order.size,
+        dim=study.dim,
+        count=order.count,
+        first=order.first,
+        seed=study.seed,
+        algorithm=study.algorithm,
+        device=study.device,
+        transient=not order.kept,
+    )
+    if study.model == "ising":
+        request.ising.temperature, request.ising.field = order.control, study.field
+    else:
+        request.site.probability = order.control
+    return request
+
+
+def label_request(study: Study, order: Order, dataset: str) -> clusters_pb2.LabelRequest:
+    return clusters_pb2.LabelRequest(
+        dataset=dataset,
+        bond_probability=study.bond_probability_at(order.control),
+        subject=study.subject,
+        mask=study.learners_input if order.learned and study.input != "spins" else "",
+    )
+
+
+def train_request(study: Study, inputs: dict[float, str]) -> dann_pb2.TrainRequest:
+    request = dann_pb2.TrainRequest(
+        seed=study.seed,
+        input=study.learners_input,
+        bond_probability=study.bond_probability,
+        ordered_at_high=study.model == "site",
+        **study.dann.model_dump(exclude={"enabled"}),
+    )
+    for control, dataset in inputs.items():
+        request.points.add(dataset=dataset, control=control)
+    return request

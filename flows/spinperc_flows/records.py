@@ -1,0 +1,81 @@
+"""A study's entry in the catalog: the data that it used, and its report."""
+
+import hashlib
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from spinperc_core.errors import DamagedError, NotFoundError
+from spinperc_core.settings import SERVICES
+from spinperc_core.store import Store, catalog
+from spinperc_core.store.catalog import Entry
+from spinperc_core.store.datasets import open_dataset, verify
+from spinperc_core.threads import parallel_map
+from spinperc_flows.study import Study
+
+
+def study_key(study: Study) -> str:
+    return catalog.entry_key("study", study.name, study=study.model_dump(exclude_defaults=True))
+
+
+def begin(store: Store, study: Study, imported: list[str]) -> Entry:
+    """Mark the study as running, and withdraw whatever an earlier run left damaged."""
+    entry = catalog.find_entry(store, study_key(study))
+    if entry:
+        _verified(store, entry)
+    entry = entry or Entry("study", study.name, study_key(study), imported)
+    details = {"finished": False, "study": study.model_dump()}
+    return catalog.write_entry(store, replace(entry, details=details))
+
+
+def finish(store: Store, entry: Entry, datasets: list[str], files: dict[str, bytes]) -> Entry:
+    stored = {path: catalog.put_file(store, data) for path, data in files.items()}
+    details = entry.details | {"finished": True, "code": _code_version()}
+    return catalog.write_entry(
+        store, replace(entry, datasets=datasets, files=stored, details=details)
+    )
+
+
+def report_files(store: Store, entry: Entry) -> dict[str, bytes]:
+    return {path: catalog.get_file(store, file) for path, file in entry.files.items()}
+
+
+def finished_report(store: Store, study: Study) -> dict[str, bytes] | None:
+    """The report's files, if running the flow again would change nothing in the store."""
+    entry = catalog.find_entry(store, study_key(study))
+    if not (entry and entry.finished and entry.details.get("code") == _code_version()):
+        return None
+    # A namesake may have published its models since; a run puts this study's back in service.
+    if len(catalog.entries_named(store, "study", study.name)) > 1 or not _verified(store, entry):
+        return None
+    try:
+        return report_files(store, entry)
+    except DamagedError:
+        return None
+
+
+def _verified(store: Store, entry: Entry) -> bool:
+    def intact(key: str) -> bool:
+        try:
+            dataset = open_dataset(store, key)
+            if not dataset.transient:
+                verify(store, dataset)
+        except (DamagedError, NotFoundError):
+            return False
+        return True
+
+    return all(list(parallel_map(intact, entry.datasets)))
+
+
+@cache
+def _code_version() -> str:
+    """Changes with any change to the installed code, so that no stale report is handed out."""
+    digest = hashlib.sha256()
+    for package in ("core", "flows", *SERVICES):
+        spec = find_spec(f"spinperc_{package}")
+        files = Path(spec.origin).parent.rglob("*") if spec and spec.origin else ()
+        for path in sorted(files):
+            if path.is_file() and "__pycache__" not in path.parts:
+                digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,120 @@
+"""The Prefect tasks that call the services: one call each, with its result converted."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from spinperc_core.rpc.messages import blocks_from_message
+from spinperc_core.threads import Progress
+from spinperc_core.v1 import clusters_pb2, dann_pb2, pca_pb2, sampler_pb2
+from spinperc_flows import orders
+from spinperc_flows.calls import Services
+from spinperc_flows.ledger import Delivery
+from spinperc_flows.measurements import Curve, DannEvaluation, DannFit, Diagnostics, PcaFit
+from spinperc_flows.orders import Order
+from spinperc_flows.study import Study
+
+_MOST_REWEIGHTED = 400  # temperatures for each size
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a task is given. `name` names the task run."""
+
+    name: str
+    study: Study
+    services: Services
+    progress: Progress
+
+    def call(self, service: str, method: str, request: Any) -> Any:
+        result = self.services.call(service, method, request, self.progress)
+        self.progress(1, 1)
+        return result
+
+
+# The store is the cache, and its keys are the services' business.
+service_task = task(task_run_name="{job.name}", cache_policy=NO_CACHE, persist_result=False)
+
+
+@service_task
+def sample(job: Job, order: Order) -> sampler_pb2.SampleResult:
+    return job.call("sampler", "Sample", orders.sample_request(job.study, order))
+
+
+@service_task
+def label(job: Job, order: Order, sampled: sampler_pb2.SampleResult | None) -> Delivery:
+    lattices = sampled.dataset if sampled else str(order.imported)
+    result = job.call("clusters", "Label", orders.label_request(job.study, order, lattices))
+    sums = blocks_from_message(result.observables), blocks_from_message(result.size_distribution)
+    diagnostics = _diagnostics(sampled.diagnostics) if sampled else None
+    return Delivery(order, lattices, result.masks, result.census, *sums, diagnostics)
+
+
+@service_task
+def pca(job: Job, size: int, inputs: dict[float, str]) -> tuple[str, PcaFit]:
+    study = job.study
+    # PCA's zero is the mean over what is fitted, so refined points would shift it.
+    uniform = study.scan.values() if study.scan else list(inputs)
+    fitted = [control for control in uniform if study.in_pca_window(control)]
+    others = [control for control in inputs if control not in fitted]
+    request = pca_pb2.DecomposeRequest(
+        fit=[inputs[control] for control in fitted],
+        transform=[inputs[control] for control in others],
+        components=study.pca.components,
+        solver=study.pca.solver,
+    )
+    result = job.call("pca", "Decompose", request)
+    projections = _curve(fitted + others, result.projections)
+    return result.model, PcaFit(size, list(result.explained_variance_ratio), fitted, projections)
+
+
+@service_task
+def train(job: Job, size: int, inputs: dict[float, str]) -> tuple[str, DannFit]:
+    result = job.call("dann", "Train", orders.train_request(job.study, inputs))
+    if not result.model:
+        return "", DannFit(size, None, [], result.reason)
+    ensemble, *alternatives = (
+        DannEvaluation(each.ranges.low, each.ranges.high, _curve(list(inputs), each.outputs))
+        for each in (result.ensemble, *result.alternatives)
+    )
+    return result.model, DannFit(size, ensemble, alternatives)
+
+
+@service_task
+def publish(job: Job, models: list[str]) -> int:
+    request = dann_pb2.PublishRequest(name=job.study.name, models=models)
+    return job.call("dann", "Publish", request).version
+
+
+@service_task
+def reweight(job: Job, censuses: list[tuple[float, str]]) -> Curve:
+    sampled = sorted({temperature for temperature, _ in censuses})
+    between = min(4, max(1, _MOST_REWEIGHTED // len(sampled)))
+    steps = (np.linspace(*ends, between, endpoint=False) for ends in pairwise(sampled))
+    request = clusters_pb2.ReweightRequest(
+        subject=job.study.subject, temperatures=np.concatenate([*steps, sampled[-1:]]).round(10)
+    )
+    for temperature, census in censuses:
+        request.censuses.add(dataset=census, control=temperature)
+    estimates = job.call("clusters", "Reweight", request).estimates
+    return _curve([e.temperature for e in estimates], [e.observables for e in estimates])
+
+
+def _curve(controls: list[float], messages: Any) -> Curve:
+    pairs = zip(controls, map(blocks_from_message, messages), strict=True)
+    return dict(sorted(pairs, key=lambda pair: pair[0]))
+
+
+def _diagnostics(message: sampler_pb2.Diagnostics) -> Diagnostics:
+    return Diagnostics(
+        **{
+            field.name: None
+            if field.has_presence and not message.HasField(field.name)
+            else getattr(message, field.name)
+            for field in message.DESCRIPTOR.fields
+        }
+    )

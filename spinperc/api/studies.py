@@ -1,0 +1,52 @@
+"""`spinperc.run`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from spinperc.api.output_folder import OutputFolder
+from spinperc.api.progress_bars import progress_bars
+from spinperc.local.once import run_once
+from spinperc_core.errors import DamagedError
+from spinperc_core.settings import load_settings
+from spinperc_core.store import catalog, open_store
+from spinperc_flows import records
+from spinperc_flows.orders import imported_orders
+from spinperc_flows.results import Results
+from spinperc_flows.study import Study
+from spinperc_flows.study_file import load_study
+
+
+def run(
+    study: str | Path | Mapping[str, Any] | Study = "quick",
+    out: str | Path | None = None,
+    overrides: Sequence[str] | Mapping[str, Any] = (),
+    *,
+    progress: bool = True,
+    **fields: Any,
+) -> Results:
+    """Run a study, write its report to the folder `out`, and return the results.
+
+    `study` is a preset's name, a TOML file, a dict or a `Study`. Keywords replace its fields, as in
+    `run("quick", sizes=[8, 12, 16])`; `overrides` reach into sections: `{"dann.steps": 200}`.
+    Whatever is already in the store is not computed again.
+    """
+    resolved = load_study(study, overrides)
+    if fields:
+        resolved = load_study(resolved, fields)
+    path = None if out is None else Path(out).expanduser()
+    folder = OutputFolder(path, resolved.name, records.study_key(resolved))
+    folder.check()
+    settings = load_settings()
+    store = open_store(settings)
+    if resolved.imported:
+        imported_orders(resolved, store)  # refuses a mismatch before anything starts
+    files = records.finished_report(store, resolved)
+    if files is None:
+        with progress_bars(progress) as listener:
+            key = run_once(resolved, settings, listener)
+        if (entry := catalog.find_entry(store, key)) is None:
+            raise DamagedError(f"the finished study's entry {key} is gone; run it again")
+        files = records.report_files(store, entry)
+    folder.write(files)
+    return Results(folder.path.absolute())

@@ -1,0 +1,1 @@
+"""The deployment on one machine: services, Prefect and MinIO as child processes."""

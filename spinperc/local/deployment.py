@@ -1,0 +1,95 @@
+"""The whole deployment on this machine, for as long as the user wants it."""
+
+import shlex
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+
+import httpx
+from filelock import FileLock, Timeout
+
+from spinperc.local.minio import fetch_minio, start_minio
+from spinperc.local.processes import LOOPBACK, Supervisor, free_port, listening, python
+from spinperc.local.stack import Environment, base_environment, start_prefect, start_service
+from spinperc_core.errors import InputError
+from spinperc_core.settings import Settings
+from spinperc_core.store import catalog, open_store
+from spinperc_flows.study_file import preset_names
+
+# 8500 is where TensorFlow Serving's clients look.
+_PORTS = {"dann": 8500, "sampler": 8501, "clusters": 8502, "pca": 8503}
+_METRICS_OFFSET = 1000
+
+
+@dataclass(frozen=True)
+class Addresses:
+    ui: str
+    login: str
+    token: str
+    services: dict[str, str]
+    metrics: dict[str, str]
+    environment: Environment  # points other commands at this deployment
+    environment_file: str
+    logs: str
+
+    def to_dict(self) -> dict[str, object]:
+        return asdict(self)
+
+
+def run_deployment(settings: Settings, minio: bool, ready: Callable[[Addresses], None]) -> None:
+    """Start everything, call `ready`, and keep it running until interrupted."""
+    folder = settings.home / "up"
+    login = f"spinperc:{settings.secret('prefect')}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / "lock", timeout=0))
+        except Timeout:
+            raise InputError(f"`spinperc up` is already running for {settings.home}") from None
+        supervisor = stack.enter_context(Supervisor(folder / "logs"))
+        env = base_environment(settings)
+        found = {"SPINPERC_TOKEN": settings.credential()}
+        if minio:
+            program, secret = fetch_minio(settings.home / "minio"), settings.secret("minio")
+            data = settings.home / "minio" / "data"
+            found |= start_minio(supervisor, program, data, free_port(9000), secret)
+        else:
+            catalog.entries(open_store(settings))  # a store that refuses is reported now
+
+        ui_port = free_port(4200)
+        prefect = start_prefect(supervisor, env, folder / "prefect", ui_port, login, ui=True)
+        ports = {name: free_port(port) for name, port in _PORTS.items()}
+        metrics = {name: free_port(port + _METRICS_OFFSET) for name, port in _PORTS.items()}
+        for name, port in ports.items():
+            found |= start_service(supervisor, name, env | found, port, metrics[name])
+        supervisor.wait_until(lambda: all(map(listening, [ui_port, *ports.values()])))
+        runner = python("-m", "spinperc_flows.deployments")
+        supervisor.start("flows", runner, env | found | prefect, grace=3)
+        supervisor.wait_until(lambda: _deployments(prefect) >= len(preset_names()))
+
+        environment_file = folder / "environment"
+        stack.callback(environment_file.unlink, missing_ok=True)
+        environment_file.write_text(
+            "".join(f"export {name}={shlex.quote(value)}\n" for name, value in found.items())
+        )
+        addresses = Addresses(
+            f"http://{LOOPBACK}:{ui_port}",
+            login,
+            settings.credential(),
+            {name: f"{LOOPBACK}:{port}" for name, port in ports.items()},
+            {name: f"http://{LOOPBACK}:{port}/metrics" for name, port in metrics.items()},
+            found,
+            str(environment_file),
+            str(supervisor.logs),
+        )
+        ready(addresses)
+        supervisor.wait_until(lambda: False)
+
+
+def _deployments(prefect: Environment) -> int:
+    user, _, password = prefect["PREFECT_API_AUTH_STRING"].partition(":")
+    url = f"{prefect['PREFECT_API_URL']}/deployments/count"
+    try:
+        return httpx.post(url, auth=(user, password), trust_env=False).raise_for_status().json()
+    except httpx.HTTPError:
+        return 0

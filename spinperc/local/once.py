@@ -1,0 +1,74 @@
+"""Runs one study on a stack that lasts as long as it does."""
+
+import json
+import secrets
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from spinperc.local.processes import Supervisor, free_port, python
+from spinperc.local.stack import Environment, base_environment, start_prefect, start_service
+from spinperc_core import errors
+from spinperc_core.settings import Settings
+from spinperc_flows.progress import Listener
+from spinperc_flows.study import Study
+
+
+def run_once(study: Study, settings: Settings, listener: Listener) -> str:
+    """Returns the key of the study's entry. Services with an address are used where they are."""
+    (settings.home / "runs").mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(dir=settings.home / "runs"))
+    env = base_environment(settings)
+    keep_logs = False
+    try:
+        with Supervisor(folder) as supervisor:
+            login = f"spinperc:{secrets.token_hex(20)}"
+            found = start_prefect(supervisor, env, folder / "prefect", free_port(), login, ui=False)
+            for name in _services_of(study):
+                if not getattr(settings, f"{name}_address"):
+                    found |= start_service(supervisor, name, env, free_port())
+            return follow_flow(supervisor, study, env | found, listener)
+    except errors.SpinpercError as error:
+        keep_logs = type(error) in (errors.SpinpercError, errors.UnavailableError)
+        if keep_logs and str(folder) not in str(error):
+            raise type(error)(f"{error}; the logs are in {folder}") from None
+        raise
+    finally:
+        shutil.rmtree(folder / "prefect" if keep_logs else folder, ignore_errors=True)
+
+
+def follow_flow(supervisor: Supervisor, study: Study, env: Environment, listener: Listener) -> str:
+    study_path, events_path = supervisor.logs / "study.json", supervisor.logs / "events.jsonl"
+    study_path.write_text(study.model_dump_json())
+    events_path.touch()
+    worker = python("-m", "spinperc_flows.worker", str(study_path), str(events_path))
+    supervisor.start("flow", worker, env, grace=0)
+    outcome: dict[str, Any] = {}
+    with events_path.open("rb") as events:
+
+        def ended() -> bool:
+            for line in events.readlines():
+                if not line.endswith(b"\n"):  # still being written
+                    events.seek(-len(line), 1)
+                elif stages := (event := json.loads(line)).get("stages"):
+                    listener(stages)
+                else:
+                    outcome.update(event)
+            return bool(outcome)
+
+        supervisor.wait_until(ended)
+    if "error" in outcome:
+        raise getattr(errors, outcome["error"])(outcome["message"])
+    return outcome["entry"]
+
+
+def _services_of(study: Study) -> list[str]:
+    learning = not study.measure_only
+    needed = {
+        "sampler": not study.imported,
+        "clusters": True,
+        "pca": learning and study.pca.enabled,
+        "dann": learning and study.dann.enabled,
+    }
+    return [name for name, used in needed.items() if used]

@@ -1,0 +1,109 @@
+"""Child processes that are restarted when they die, and that end with their parent."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from spinperc_core.errors import UnavailableError
+
+LOOPBACK = "127.0.0.1"
+_TETHER = Path(__file__).with_name("tether.py")
+_MOST_DEATHS = 3  # within a minute
+
+
+def python(*arguments: str) -> list[str]:
+    """This interpreter, blind to modules that lie in the working folder."""
+    return [sys.executable, "-P", *arguments]
+
+
+def free_port(wanted: int = 0) -> int:
+    """The wanted port if it is free, and otherwise any."""
+    try:
+        listener = socket.create_server((LOOPBACK, wanted))
+    except OSError:
+        listener = socket.create_server((LOOPBACK, 0))
+    # A closed connection keeps the system from handing the port to another process for a minute.
+    with listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        return listener.getsockname()[1]
+
+
+def listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+class Child:
+    def __init__(
+        self, name: str, command: Sequence[str], env: Mapping[str, str], log: Path, grace: float
+    ) -> None:
+        self.name, self.command, self.env, self.log, self.grace = name, command, env, log, grace
+        self.deaths: list[float] = []
+        self.start()
+
+    def start(self) -> None:
+        with self.log.open("ab") as log:
+            self.tether = subprocess.Popen(
+                [sys.executable, "-I", "-S", _TETHER, str(self.grace)],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=self.env,
+                bufsize=0,
+                start_new_session=True,  # Ctrl-C goes to the parent, which ends things in order
+            )
+        assert self.tether.stdin
+        self.tether.stdin.write(json.dumps(self.command).encode() + b"\n")
+
+    def release(self) -> None:
+        assert self.tether.stdin
+        self.tether.stdin.close()
+
+    def failure(self) -> UnavailableError:
+        last = self.log.read_text(errors="replace").strip().splitlines()[-1:]
+        return UnavailableError(
+            f"the {self.name} process stopped with status {self.tether.returncode}; "
+            f"its log {self.log} ends: {''.join(last)[:500] or 'nothing'}"
+        )
+
+
+class Supervisor:
+    def __init__(self, logs: Path) -> None:
+        logs.mkdir(parents=True, exist_ok=True)
+        self.logs = logs
+        self.children: dict[str, Child] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for child in self.children.values():
+            child.release()
+        for child in self.children.values():
+            child.tether.wait()
+
+    def start(
+        self, name: str, command: Sequence[str], env: Mapping[str, str], grace: float = 0.5
+    ) -> Child:
+        """`grace` is the time from SIGTERM to SIGKILL."""
+        self.children[name] = Child(name, command, env, self.logs / f"{name}.log", grace)
+        return self.children[name]
+
+    def wait_until(self, done: Callable[[], object]) -> None:
+        """Keep the children alive meanwhile. Their work is idempotent, so a new one resumes it."""
+        while not done():
+            for child in self.children.values():
+                if child.tether.poll() is None or done():
+                    continue
+                now = time.monotonic()
+                child.deaths = [*(death for death in child.deaths if now - death < 60), now]
+                if len(child.deaths) >= _MOST_DEATHS:
+                    raise child.failure()
+                child.release()
+                child.start()
+            time.sleep(0.1)

@@ -1,0 +1,61 @@
+"""Starts the services and a Prefect server on loopback, and says how to reach them."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from spinperc.local.processes import LOOPBACK, Supervisor, python
+from spinperc_core.settings import Settings
+
+Environment = dict[str, str]
+
+
+def base_environment(settings: Settings) -> Environment:
+    """The caller's, less any Prefect settings, which could send a study to another server."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), LOOPBACK]))
+    return env | {
+        "SPINPERC_HOME": str(settings.home),
+        "SPINPERC_TOKEN": settings.credential(),
+        "no_proxy": direct,
+        "NO_PROXY": direct,
+    }
+
+
+def start_service(
+    supervisor: Supervisor, name: str, env: Environment, port: int, metrics_port: int | None = None
+) -> Environment:
+    metrics = ["--metrics-port", str(metrics_port)] if metrics_port else []
+    command = python("-m", "spinperc", "serve", name, "--port", str(port), *metrics)
+    supervisor.start(name, command, env | {"SPINPERC_DRAIN_SECONDS": "0"})
+    return {f"SPINPERC_{name.upper()}_ADDRESS": f"{LOOPBACK}:{port}"}
+
+
+def start_prefect(
+    supervisor: Supervisor, env: Mapping[str, str], folder: Path, port: int, login: str, ui: bool
+) -> Environment:
+    """With no UI it is Prefect's temporary server, which runs no scheduler either."""
+    folder.mkdir(parents=True, exist_ok=True)
+    client = {
+        "PREFECT_HOME": str(folder),
+        "PREFECT_PROFILES_PATH": str(folder / "profiles.toml"),
+        "PREFECT_API_URL": f"http://{LOOPBACK}:{port}/api",
+        "PREFECT_API_AUTH_STRING": login,
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+        "DO_NOT_TRACK": "1",
+    }
+    server = {
+        "PREFECT_SERVER_API_AUTH_STRING": login,
+        "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        "PREFECT_UI_API_URL": "/api",
+    }
+    if not ui:
+        server |= {"PREFECT_UI_ENABLED": "false", "PREFECT__SERVER_EPHEMERAL": "1"}
+        client |= {"PREFECT_LOGGING_LEVEL": "WARNING", "PREFECT_LOGGING_TO_API_ENABLED": "false"}
+    command = python("-m", "uvicorn", "--factory", "prefect.server.api.server:create_app")
+    command += ["--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]
+    supervisor.start("prefect", command, {**env, **client, **server}, grace=3 if ui else 0)
+    return client
