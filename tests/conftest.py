@@ -1,8 +1,11 @@
 import os
 from contextlib import ExitStack
+from secrets import token_hex
 
 import pytest
 
+from spinperc.local.minio import fetch_minio, start_minio
+from spinperc.local.processes import Supervisor, free_port
 from spinperc_core.rpc.client import connect
 from spinperc_core.rpc.server import Service
 from spinperc_core.settings import load_settings
@@ -40,3 +43,23 @@ def start_service(settings):
             return stack.enter_context(connect(service.address, settings))
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def minio_program(pytestconfig):
+    return fetch_minio(pytestconfig.rootpath / ".cache" / "minio")
+
+
+@pytest.fixture(scope="session")
+def minio_server(minio_program, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("minio")
+    with Supervisor(folder) as supervisor:
+        yield start_minio(supervisor, minio_program, folder / "data", free_port(), token_hex(16))
+
+
+@pytest.fixture
+def minio(minio_server, monkeypatch):
+    """Point the settings at an empty bucket of a real MinIO server."""
+    for name, value in {**minio_server, "SPINPERC_S3_BUCKET": f"test-{token_hex(8)}"}.items():
+        monkeypatch.setenv(name, value)
+    return minio_server

@@ -73,7 +73,7 @@ class Campaign:
             except REMAKABLE as error:
                 damage.append(error)  # go on, so that the next pass mends all of it at once
                 return
-            self.ledger.deliveries.append(delivery)
+            self.ledger.add(delivery)
             unlearned[size := delivery.order.size] -= 1
             if delivery.order.learned and not unlearned[size]:
                 self._learn(size)
@@ -97,7 +97,7 @@ class Campaign:
         return None if order.imported else job("sample"), job("label")
 
     def _learn(self, size: int) -> None:
-        inputs = {d.order.control: d.learners_input for d in self.ledger.learned(size)}
+        inputs = {d.order.control: d.learners_input for d in self.ledger.at(size)}
         learners: dict[str, Callable[..., Any]] = {
             "pca": tasks.pca.submit,
             "dann": tasks.train.submit,

@@ -3,7 +3,6 @@
 import operator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import groupby
 
 from spinperc_core.blocks import Blocks
 from spinperc_core.limits import GROUP
@@ -30,33 +29,38 @@ class Delivery:
 
 class Ledger:
     def __init__(self) -> None:
-        self.deliveries: list[Delivery] = []
+        self._points: dict[tuple[int, float], list[Delivery]] = {}
 
-    def at(self, size: int) -> list[Delivery]:
-        return [delivery for delivery in self._ordered() if delivery.order.size == size]
+    def add(self, delivery: Delivery) -> None:
+        self._points.setdefault((delivery.order.size, delivery.order.control), []).append(delivery)
 
-    def learned(self, size: int) -> list[Delivery]:
-        return [delivery for delivery in self.at(size) if delivery.order.learned]
+    def at(self, size: int | None = None) -> list[Delivery]:
+        """Of one size or of all, by size and control value."""
+        return [delivery for parts in self._parts(size) for delivery in parts]
+
+    def count(self, size: int, control: float) -> int:
+        return sum(part.order.count for part in self._points.get((size, control), []))
 
     def next_sample(self, size: int, control: float) -> int:
         """Where new samples at this point start."""
-        orders = (each.order for each in self.at(size) if each.order.control == control)
+        orders = (part.order for part in self._points.get((size, control), []))
         end = max((order.first + order.count for order in orders), default=0)
         return -(-end // GROUP) * GROUP
 
-    def points(self) -> list[Point]:
-        points = []
-        for place, group in groupby(self._ordered(), lambda d: (d.order.size, d.order.control)):
-            parts = list(group)
-            observables = reduce(operator.add, (part.observables for part in parts))
-            distribution = reduce(operator.add, (part.size_distribution for part in parts))
-            points.append(Point(*place, observables, distribution, parts[0].diagnostics))
-        return points
+    def points(self, size: int | None = None) -> list[Point]:
+        return [
+            Point(
+                parts[0].order.size,
+                parts[0].order.control,
+                reduce(operator.add, (part.observables for part in parts)),
+                reduce(operator.add, (part.size_distribution for part in parts)),
+                parts[0].diagnostics,
+            )
+            for parts in self._parts(size)
+        ]
 
     def references(self) -> list[str]:
-        keys = (key for d in self._ordered() for key in (d.lattices, d.masks, d.census))
-        return [key for key in keys if key]
+        return [key for d in self.at() for key in (d.lattices, d.masks, d.census) if key]
 
-    def _ordered(self) -> list[Delivery]:
-        # A fixed order, since floating-point sums depend on it.
-        return sorted(self.deliveries, key=lambda d: (d.order.size, d.order.control, d.order.first))
+    def _parts(self, size: int | None) -> list[list[Delivery]]:
+        return [self._points[place] for place in sorted(self._points) if size in (None, place[0])]

@@ -13,7 +13,7 @@ _LARGEST_DRAWN = 1 << 18  # sites
 
 def take_snapshots(store: Store, ledger: Ledger) -> list[Snapshot]:
     """At the largest size kept: where the largest cluster is smallest, and well up its rise."""
-    kept = [delivery for delivery in ledger.deliveries if delivery.order.kept]
+    kept = [delivery for delivery in ledger.at() if delivery.order.kept]
     if not kept:
         return []
     dim = open_dataset(store, kept[0].lattices).dim

@@ -1,12 +1,12 @@
 """Data sets: bounded shards that NumPy opens, and a manifest that is written after them.
 
 A shard is an .npz file of arrays. Lattices and masks have `words` (see `lattice`) and `chain`,
-the Markov chain or block of each sample.
+the Markov chain or block of each sample. The file's ZIP comment is its seal: the SHA-256 of all
+that comes before.
 """
 
 import hashlib
 import io
-import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NoReturn
@@ -21,6 +21,7 @@ from spinperc_core.store.documents import find_document, read_document, write_do
 
 SHARD_BYTES = 16 << 20
 SHARD_SAMPLES = 1024
+_SEAL_BYTES = 64
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -57,19 +58,26 @@ class Dataset:
 def write_shard(store: Store, key: str, count: int, arrays: Mapping[str, Any]) -> Shard:
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
-    data = buffer.getvalue()
-    store.put(key, data)
-    return Shard(key, count, hashlib.sha256(data).hexdigest())
+    buffer.seek(-2, io.SEEK_END)  # a ZIP file ends with the length of its comment
+    buffer.write(_SEAL_BYTES.to_bytes(2, "little"))
+    digest = hashlib.sha256(buffer.getbuffer())
+    buffer.write(seal := digest.hexdigest().encode())
+    digest.update(seal)
+    store.put(key, buffer.getvalue())
+    return Shard(key, count, digest.hexdigest())
 
 
 def find_shard(store: Store, key: str, count: int) -> tuple[Shard, Arrays] | None:
-    """A shard that an earlier call finished. With no manifest at hand, its CRCs vouch for it."""
+    """A shard that an earlier call finished. With no manifest at hand, its seal vouches for it."""
     try:
         data = store.get(key)
-        arrays = _decode(data)
-    except (NotFoundError, zipfile.BadZipFile, ValueError, EOFError, NotImplementedError):
+    except NotFoundError:
         return None
-    return Shard(key, count, hashlib.sha256(data).hexdigest()), arrays
+    digest, seal = hashlib.sha256(memoryview(data)[:-_SEAL_BYTES]), data[-_SEAL_BYTES:]
+    if seal != digest.hexdigest().encode():
+        return None
+    digest.update(seal)
+    return Shard(key, count, digest.hexdigest()), _decode(data)
 
 
 def ensure_shard(

@@ -1,0 +1,154 @@
+"""Steers a study towards its target error, round by round.
+
+First each size's wrapping curve is resolved where it is steep. Then a few points about the
+estimated threshold get more and more samples. Every choice follows from the data, none from the
+clock, so a rerun asks for the same data sets.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from spinperc_core.limits import GROUP
+from spinperc_flows.analysis.wrapping import estimate_wrapping
+from spinperc_flows.fss.estimate import Estimate, NoEstimateError
+from spinperc_flows.ledger import Ledger
+from spinperc_flows.orders import Order, transient_orders
+from spinperc_flows.study import Study
+
+_SATURATED = 0.02  # a probability this near 0 or 1 is off the steep part
+_STEEP_POINTS = 5
+_NARROWINGS = 8
+_OFFSETS = (-1.0, -0.6, -0.2, 0.2, 0.6, 1.0)  # from the threshold, in units of Φ⁻¹(R)
+_GROWTH = (1.5, 4.0)  # the least and most by which a round multiplies the samples
+_MOST_UNEVEN = 8  # between the sample counts of two sizes
+
+
+class Steering:
+    def __init__(self, study: Study, ledger: Ledger) -> None:
+        self.study, self.ledger = study, ledger
+        self.spent = 0  # sites
+        self.verdict = ""
+        self._grids: dict[int, list[float]] = {}
+
+    def rounds(self) -> Iterator[list[Order]]:
+        """The orders of one round must be in the ledger before the next is asked for."""
+        try:
+            interval = self.study.controls[0], self.study.controls[-1]
+            for size in self.study.sizes:
+                yield from self._resolve(size, interval)
+                interval = self._steep_part(size)[0]
+            yield from self._sharpen()
+        except NoEstimateError as reason:
+            self.verdict = f"The target error was not reached: {reason}."
+
+    def _resolve(self, size: int, interval: tuple[float, float]) -> Iterator[list[Order]]:
+        """Narrow the grid. A new size starts on the steep part of the one before, which is wider."""
+        for _ in range(_NARROWINGS):
+            if self.ledger.at(size):
+                interval, points = self._steep_part(size)
+                if points >= _STEEP_POINTS:
+                    return
+            low, high = interval
+            grid = _rounded(np.linspace(low, high, _STEEP_POINTS + 4), high - low)
+            new = [x for x in grid if self._in_range(x) and not self.ledger.count(size, x)]
+            yield self._within_budget([o for x in new for o in self._top_up(size, x, GROUP)])
+
+    def _sharpen(self) -> Iterator[list[Order]]:
+        study, target = self.study, 0
+        while True:
+            found = estimate_wrapping(study, self.ledger.points())
+            if found.threshold is None:
+                raise NoEstimateError(found.reason)
+            excess = _excess(found.threshold, study.target_error)
+            excess_nu = _excess(found.nu, study.target_nu_error)
+            if max(excess, excess_nu) <= 1 and target:
+                self.verdict = f"The target error was reached, with {self.spent:.2g} sites added."
+                return
+            # Neyman's allocation: samples ∝ sensitivity / √cost. The threshold's sensitivity is
+            # the slope, L^(1/ν); for ν all sizes count alike.
+            sensitivity = 1 / found.nu.value if found.nu and excess > excess_nu else 0
+            shares = np.array(study.sizes, float) ** (sensitivity - study.dim / 2)
+            shares = np.clip(shares / shares[-1], 1 / _MOST_UNEVEN, _MOST_UNEVEN)
+            growth = np.clip(max(excess, excess_nu) ** 2, *_GROWTH)
+            wanted = math.ceil(target * growth) if target else 2
+            # `target` is the number of groups at each point of the largest size.
+            for groups in range(wanted, target, -1):
+                orders = self._orders(found.threshold.value, shares * groups * GROUP)
+                if self._affordable(orders):
+                    break
+            target = groups
+            yield self._within_budget(orders)
+
+    def _orders(self, threshold: float, counts: NDArray[np.float64]) -> list[Order]:
+        return [
+            order
+            for size, count in zip(self.study.sizes[::-1], counts[::-1], strict=True)
+            for control in self._grid(size, threshold)
+            for order in self._top_up(size, control, count)
+        ]
+
+    def _grid(self, size: int, threshold: float) -> list[float]:
+        """Points about the threshold. They stay, and gather samples, unless it has moved away."""
+        grid = self._grids.get(size)
+        if not grid or abs(np.mean(grid) - threshold) > np.ptp(grid) / 4:
+            x, chance = self._curve(size)
+            steep = np.abs(chance - 0.5) < 0.5 - _SATURATED
+            if steep.sum() < 2:
+                raise NoEstimateError(f"wrapping jumps from one point to the next at L={size}")
+            width = np.std(x[steep]) / np.std(ndtri(chance[steep]))
+            grid = _rounded(threshold + width * np.array(_OFFSETS), width)
+            self._grids[size] = grid
+        return [x for x in grid if self._in_range(x)]
+
+    def _curve(self, size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        name = f"wrap_{self.study.wrapping.axes}"
+        points = self.ledger.points(size)
+        return np.array([[point.control, point.observables.mean(name)] for point in points]).T  # type: ignore[return-value]
+
+    def _steep_part(self, size: int) -> tuple[tuple[float, float], int]:
+        """The interval in which the probability leaves 0 and nears 1, and the points inside it."""
+        x, chance = self._curve(size)
+        if np.ptp(chance) < 0.2:
+            raise NoEstimateError(
+                f"the wrapping probability hardly changes in the scan at L={size}"
+            )
+        if chance.argmax() < chance.argmin():
+            chance = 1 - chance
+        last = next(iter(np.flatnonzero(chance >= 1 - _SATURATED)), len(x) - 1)
+        first = max(np.flatnonzero(chance[:last] <= _SATURATED), default=0)
+        return (x[first], x[last]), last - first - 1
+
+    def _top_up(self, size: int, control: float, count: float) -> list[Order]:
+        groups = round((count - self.ledger.count(size, control)) / GROUP)
+        first = self.ledger.next_sample(size, control)
+        return transient_orders(self.study, size, control, first, max(groups, 0) * GROUP)
+
+    def _in_range(self, control: float) -> bool:
+        return control > 0 and (self.study.model == "ising" or control <= 1)
+
+    def _sites(self, orders: list[Order]) -> int:
+        return sum(order.count * order.size**self.study.dim for order in orders)
+
+    def _affordable(self, orders: list[Order]) -> bool:
+        return self.spent + self._sites(orders) <= self.study.budget
+
+    def _within_budget(self, orders: list[Order]) -> list[Order]:
+        if not self._affordable(orders):
+            raise NoEstimateError(f"the budget of {self.study.budget:.2g} sites is spent")
+        self.spent += self._sites(orders)
+        return orders
+
+
+def _excess(estimate: Estimate | None, target: float | None) -> float:
+    if target is None:
+        return 0.0
+    return estimate.total / target if estimate else math.inf
+
+
+def _rounded(controls: Iterable[float], scale: float) -> list[float]:
+    """With no more digits than the scale needs, for the sake of names and tables."""
+    return sorted({round(float(x), 2 - math.floor(math.log10(scale))) for x in controls})
