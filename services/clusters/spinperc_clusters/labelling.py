@@ -1,0 +1,153 @@
+"""The census and the masks of a stored data set, made shard by shard and only where missing."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from spinperc_clusters import table
+from spinperc_core.blocks import Blocks
+from spinperc_core.clusters.bonds import Bonds
+from spinperc_core.clusters.census import take_census
+from spinperc_core.errors import DamagedError, InputError
+from spinperc_core.store import Store
+from spinperc_core.store.base import derive_key
+from spinperc_core.store.datasets import (
+    Arrays,
+    Dataset,
+    Shard,
+    ensure_shard,
+    find_dataset,
+    publish,
+    read_lattices,
+    read_shard,
+)
+from spinperc_core.threads import Progress, checkpoint
+
+ALGORITHM = 1
+CENSUS, MASKS = "census", "masks"
+
+_INHERITED = ("model", "temperature", "probability", "field")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    census: str
+    masks: str
+    observables: Blocks
+    size_distribution: Blocks
+
+
+def label(
+    store: Store,
+    source: Dataset,
+    bond_probability: float | None,
+    subject: str,
+    mask: str,
+    progress: Progress,
+) -> Labelled:
+    """Remove the shards of a transient source once they are no longer needed."""
+    if not source.count:
+        raise InputError(f"{source.key} holds no lattices")
+    job = _Job(store, source, bond_probability, subject, mask)
+    blocks = None
+    with suppress(DamagedError):  # the damaged shards are now withdrawn, and get remade
+        blocks = job.recall()
+    blocks = blocks or job.make(progress)
+    if source.transient and source.imported is None:
+        for shard in source.shards:
+            store.delete(shard.key)
+    return Labelled(job.keys[CENSUS], job.keys.get(MASKS, ""), *blocks)
+
+
+class _Job:
+    def __init__(
+        self, store: Store, source: Dataset, probability: float | None, subject: str, mask: str
+    ) -> None:
+        self.store, self.source, self.subject, self.mask = store, source, subject, mask
+        self.probability = probability if Bonds(probability).random else None
+        self.field = float(source.parameters.get("field") or 0)
+        shared = {"algorithm": ALGORITHM, "bond_probability": self.probability}
+        # By folder: what determines a derived shard, beside its source.
+        self.recipes: dict[str, dict[str, Any]] = {CENSUS: {**shared, "field": self.field}}
+        if mask:
+            self.recipes[MASKS] = {**shared, "mask": mask}
+        content = [shard.sha256 for shard in source.shards]
+        self.keys = {
+            folder: derive_key(folder, ".json", source=source.key, content=content, **recipe)
+            for folder, recipe in self.recipes.items()
+        }
+
+    def recall(self) -> tuple[Blocks, Blocks] | None:
+        """The result of an earlier call, which needs nothing of the source."""
+        census, *masks = (find_dataset(self.store, key) for key in self.keys.values())
+        if census is None or None in masks:
+            return None
+        total = None
+        for shard in census.shards:
+            checkpoint()
+            total = self._add(total, read_shard(self.store, census, shard))
+        return total
+
+    def make(self, progress: Progress) -> tuple[Blocks, Blocks]:
+        source, total, done = self.source, None, 0
+        shards: dict[str, list[Shard]] = {folder: [] for folder in self.recipes}
+        seen: Counter[Shard] = Counter()
+        count = source.count
+        ranges: dict[str, list[float]] = {}
+        for shard in source.shards:
+            checkpoint()
+            # Equal shards, as of frozen lattices, must not get equal bonds.
+            seed = f"{shard.key} {shard.sha256} {seen[shard]}"
+            seen[shard] += 1
+            for folder, (derived, arrays) in self._derive(shard, seed).items():
+                shards[folder].append(derived)
+                if folder == CENSUS:
+                    total = self._add(total, arrays)
+                    _widen(ranges, arrays)
+            done += shard.count
+            progress(done, count)
+        inherited = {k: source.parameters[k] for k in _INHERITED if k in source.parameters}
+        for folder, recipe in self.recipes.items():
+            parameters = {**inherited, **recipe, "source": source.key}
+            notes = {"ranges": ranges} if folder == CENSUS else {}
+            geometry = source.size, source.dim
+            publish(
+                self.store, Dataset(self.keys[folder], *geometry, parameters, shards[folder], notes)
+            )
+        assert total is not None
+        return total
+
+    def _derive(self, shard: Shard, seed: str) -> dict[str, tuple[Shard, Arrays]]:
+        @cache
+        def measure() -> dict[str, Arrays]:
+            lattices, chain = read_lattices(self.store, self.source, shard)
+            census, masks = take_census(lattices, Bonds(self.probability, seed), self.mask)
+            return {
+                CENSUS: {"chain": chain, **table.tabulate(lattices, census, self.field)},
+                MASKS: {"chain": chain, "words": masks.words},
+            }
+
+        def derive(folder: str) -> tuple[Shard, Arrays]:
+            origin = [self.source.size, self.source.dim, seed]
+            key = derive_key(folder, ".npz", origin=origin, **self.recipes[folder])
+            return ensure_shard(self.store, key, shard.count, lambda: measure()[folder])
+
+        return {folder: derive(folder) for folder in self.recipes}
+
+    def _add(self, total: tuple[Blocks, Blocks] | None, rows: Arrays) -> tuple[Blocks, Blocks]:
+        census, sites = table.census_of(rows, self.source.dim), self.source.size**self.source.dim
+        columns = table.thermal_observables(rows)
+        columns |= table.cluster_observables(census, self.subject, sites)
+        observables = Blocks.of(rows["chain"], columns)
+        sizes = Blocks.of(rows["chain"], table.size_distribution(census, self.subject))
+        return (observables, sizes) if total is None else (total[0] + observables, total[1] + sizes)
+
+
+def _widen(ranges: dict[str, list[float]], rows: Arrays) -> None:
+    """Keep the extremes of the columns that reweighting makes histograms of."""
+    for name in ("e", "bonds"):
+        if name in rows:
+            extremes = [*ranges.get(name, []), float(rows[name].min()), float(rows[name].max())]
+            ranges[name] = [min(extremes), max(extremes)]
