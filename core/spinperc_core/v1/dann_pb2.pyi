@@ -16,7 +16,7 @@ class LabelledRanges(_message.Message):
     def __init__(self, low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
 
 class TrainRequest(_message.Message):
-    __slots__ = ("points", "seed", "input", "bond_probability", "ordered_at_high", "ranges", "members", "steps", "batch_size", "reversal")
+    __slots__ = ("points", "seed", "input", "bond_probability", "ordered_at_high", "ranges", "members", "steps", "batch_size", "reversal", "masks_only")
     POINTS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     INPUT_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,7 @@ class TrainRequest(_message.Message):
     STEPS_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     REVERSAL_FIELD_NUMBER: _ClassVar[int]
+    MASKS_ONLY_FIELD_NUMBER: _ClassVar[int]
     points: _containers.RepeatedCompositeFieldContainer[_common_pb2.Point]
     seed: int
     input: str
@@ -37,7 +38,8 @@ class TrainRequest(_message.Message):
     steps: int
     batch_size: int
     reversal: float
-    def __init__(self, points: _Optional[_Iterable[_Union[_common_pb2.Point, _Mapping]]] = ..., seed: _Optional[int] = ..., input: _Optional[str] = ..., bond_probability: _Optional[float] = ..., ordered_at_high: _Optional[bool] = ..., ranges: _Optional[_Union[LabelledRanges, _Mapping]] = ..., members: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., reversal: _Optional[float] = ...) -> None: ...
+    masks_only: bool
+    def __init__(self, points: _Optional[_Iterable[_Union[_common_pb2.Point, _Mapping]]] = ..., seed: _Optional[int] = ..., input: _Optional[str] = ..., bond_probability: _Optional[float] = ..., ordered_at_high: _Optional[bool] = ..., ranges: _Optional[_Union[LabelledRanges, _Mapping]] = ..., members: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., reversal: _Optional[float] = ..., masks_only: _Optional[bool] = ...) -> None: ...
 
 class TrainResult(_message.Message):
     __slots__ = ("model", "reason", "ensemble", "alternatives")

@@ -1,0 +1,95 @@
+"""Trained ensembles in the store, and the phase probabilities that they give. No TensorFlow."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from cachetools import LRUCache, TTLCache, cached
+from numpy.typing import ArrayLike, NDArray
+
+from spinperc_core.clusters.masks import largest_mask
+from spinperc_core.errors import InputError
+from spinperc_core.lattice import Lattices, pack
+from spinperc_core.store import Store
+from spinperc_core.store.datasets import Dataset, open_dataset, read_shard
+from spinperc_core.threads import parallel_slices
+from spinperc_dann.inference import Predictor, probabilities
+from spinperc_dann.registry import Version, find_version
+from spinperc_dann.weights import Weights
+
+CACHE_BYTES = 1 << 30
+FRESH_SECONDS = 1.0  # how long a version that another process published may go unnoticed
+
+
+def pack_input(values: ArrayLike, mask: bool) -> Lattices:
+    """As `pack`. Spins taken for a mask would get a plausible wrong answer, so −1 is refused."""
+    lattices = pack(values)
+    if mask and np.min(values, initial=0) < 0:
+        raise InputError("a mask holds 0/1 or bool, but this one holds -1; give spins as spins")
+    return lattices
+
+
+def member_weights(store: Store, model: Dataset) -> Iterator[Weights]:
+    shards = {shard.key: shard for shard in model.shards}
+    for key in model.notes["members"]:
+        arrays = read_shard(store, model, shards[key])
+        yield {name: arrays[name] for name in arrays.keys() - {"outputs", "losses"}}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The ensemble of one size."""
+
+    dataset: Dataset
+    members: list[Predictor]
+
+    def classify(self, lattices: Lattices, mask: bool) -> tuple[NDArray, NDArray]:
+        """The mean and the standard deviation of the members' P₁, for spins or for ready masks."""
+        made = self.dataset.parameters
+        if mask and made["input"] == "spins":
+            raise InputError("this model was trained on raw spins; give it spins, not masks")
+        if not mask and made["input"] != "spins" and made["masks_only"]:
+            raise InputError(
+                "this model was trained on clusters whose bonds depend on the temperature, so "
+                "spins alone do not determine them; give it ready masks"
+            )
+
+        def outputs(rows: slice) -> NDArray:
+            inputs = lattices[rows]
+            if not mask and made["input"] != "spins":
+                inputs = largest_mask(inputs, made["input"], made["bond_probability"])
+            return probabilities(self.members, inputs)
+
+        each = np.concatenate(parallel_slices(outputs, len(lattices), lattices.sites))
+        return each.mean(axis=1), each.std(axis=1, ddof=1)
+
+
+class Library:
+    """The published models of a store, with the recently used ones kept in memory."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        versions = cached(TTLCache(256, FRESH_SECONDS), condition=threading.Condition())
+        models = cached(LRUCache(CACHE_BYTES, _footprint), condition=threading.Condition())
+        self.version, self._load = versions(self._version), models(self._read)
+
+    def model(self, served: Version, size: int, dim: int) -> Model:
+        if dim != served.dim or size not in served.sizes:
+            raise InputError(
+                f"model {served.name!r} takes {served.dim}D lattices of size "
+                f"{', '.join(map(str, served.sizes))}, not {dim}D ones of size {size}"
+            )
+        return self._load(served.models[served.sizes.index(size)])
+
+    def _version(self, name: str, version: int | None) -> Version:
+        return find_version(self.store, name, version)
+
+    def _read(self, key: str) -> Model:
+        model = open_dataset(self.store, key)
+        members = member_weights(self.store, model)
+        return Model(model, [Predictor(each, model.size, model.dim) for each in members])
+
+
+def _footprint(model: Model) -> int:
+    return sum(each.dense.nbytes + each.table.nbytes for each in model.members)
