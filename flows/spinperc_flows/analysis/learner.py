@@ -60,7 +60,9 @@ def extrapolate_crossings(
     """Where a size has no other curve, or that does not cross, its own curve stands in."""
     roots, missing = {}, {}
     for size, curve in curves.items():
-        if changes_sign(curve.y - level, curve.error + 1e-300):
+        if not np.isfinite(curve.error).all():
+            missing[size] = "some points have too few lattices to give an error"
+        elif changes_sign(curve.y - level, curve.error + 1e-300):
             roots[size] = zero_crossing(curve.x, curve.values - level)
         else:
             missing[size] = f"its curve does not cross {level:g} within its errors"

@@ -106,7 +106,8 @@ def _last_crossing(crossings: dict[tuple[int, int], Estimate]) -> Estimate:
 def _collapse(curves: dict[int, Series]) -> Collapse:
     """Collapse the probit Φ⁻¹(R), which scales as R does but is nearly straight.
 
-    The correction to scaling is fitted where a fourth size leaves something to test it on.
+    The correction to scaling is fitted if there is a fourth size to test it on, and the data
+    then still fix ν to 10%. Otherwise its effect goes into the systematic error.
     """
     table, replicas = stacked(curves)
     keep = np.concatenate([_informative(curves[size]) for size in sorted(curves)])
@@ -117,6 +118,6 @@ def _collapse(curves: dict[int, Series]) -> Collapse:
     table = replace(table, y=probit, error=table.error * slope)
     if len(table.sizes) > FEWEST_SIZES:
         fit = collapse_curves(table, correction=True, replicas=replicas)
-        if fit.threshold:
+        if fit.nu and fit.nu.error < fit.nu.value / 10:
             return fit
     return collapse_curves(table, replicas=replicas)

@@ -1,0 +1,30 @@
+"""A study's output: the page, its figures, the tables behind them, and results.json."""
+
+import json
+
+from spinperc_flows.analysis import Analysis
+from spinperc_flows.report import estimators, lattices, observables
+from spinperc_flows.report.page import page
+from spinperc_flows.report.summary import summarise
+from spinperc_flows.report.tables import as_csv, tables
+from spinperc_flows.results import MAIN_FIGURES
+
+__all__ = ["MAIN_FIGURES", "render"]
+
+
+def render(analysis: Analysis) -> dict[str, bytes]:
+    """Every file by its relative path. The same analysis gives the same bytes.
+
+    The study's name is the only text of the user's, and only the page and the JSON hold it.
+    """
+    results = summarise(analysis)
+    text = json.dumps(results, indent=2, allow_nan=False, ensure_ascii=False)
+    files = {"results.json": f"{text}\n".encode()}
+    sheets = tables(analysis, results)
+    charts = [*estimators.charts(analysis), *observables.charts(analysis)]
+    for chart in [*lattices.charts(analysis.measurements), *charts]:
+        files |= {f"figures/{chart.name}.{kind}": data for kind, data in chart.images().items()}
+        sheets[chart.name] = chart.table()
+    files |= {f"tables/{name}.csv": as_csv(rows) for name, rows in sheets.items() if rows}
+    files["report.html"] = page(analysis, results, files).encode()
+    return files

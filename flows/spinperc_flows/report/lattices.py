@@ -1,0 +1,80 @@
+"""Pictures of single lattices, as in the paper's figure 1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from spinperc_flows.measurements import Measurements
+from spinperc_flows.report.chart import export
+from spinperc_flows.report.tables import Rows
+
+_SIDE = 128  # of the corner that is drawn
+_COLOURS = {"spins": ("#2166ac", "#d6604d"), "mask": ("#eeeeee", "#1b7837")}
+# Where a face's two axes run on the page, and how brightly it is lit.
+_LEFT, _RIGHT, _DOWN = (-0.866, 0.4), (0.866, 0.4), (0.0, -1.0)
+_CUBE = [(_LEFT, _DOWN, 0.85), (_RIGHT, _DOWN, 0.68), (_RIGHT, _LEFT, 1.0)]
+_SQUARE = [((1.0, 0.0), _DOWN, 1.0)]
+
+
+@dataclass(frozen=True)
+class Picture:
+    control: float
+    kind: str
+    sites: NDArray[np.bool_]
+
+    @property
+    def faces(self) -> list[NDArray[np.bool_]]:
+        """A square, or the three faces of a cube that meet at the origin."""
+        corner = self.sites[(slice(_SIDE),) * self.sites.ndim]
+        return [corner] if corner.ndim == 2 else [corner.take(0, axis) for axis in range(3)]
+
+    def draw(self, axes: Axes, symbol: str) -> None:
+        palette = np.array([to_rgb(colour) for colour in _COLOURS[self.kind]])
+        views = _SQUARE if self.sites.ndim == 2 else _CUBE
+        for face, (first, second, light) in zip(self.faces, views, strict=True):
+            edges = np.indices((len(face) + 1,) * 2)
+            x, y = np.tensordot(np.column_stack([first, second]), edges, 1)
+            axes.pcolormesh(x, y, light * palette[face.astype(int)], rasterized=True)
+        share = f"cluster of {self.sites.mean():.1%} of the sites"
+        state = f"L = {len(self.sites)}, {symbol} = {self.control:g}"
+        axes.set_title(state if self.kind == "spins" else share, loc="center")
+        axes.set_aspect("equal")
+        axes.set_axis_off()
+
+
+@dataclass(frozen=True)
+class Gallery:
+    pictures: list[Picture]
+    symbol: str
+    name: str = "lattices"
+
+    def table(self) -> Rows:
+        return [
+            {"control": picture.control, "picture": picture.kind, "face": face}
+            | {"i": i, "j": j, "set": int(value)}
+            for picture in self.pictures
+            for face, sites in enumerate(picture.faces)
+            for (i, j), value in np.ndenumerate(sites)
+        ]
+
+    def images(self) -> dict[str, bytes]:
+        def draw(figure: Figure) -> None:
+            figure.subplots_adjust(left=0.01, right=0.99, bottom=0.02, top=0.89, wspace=0.08)
+            for i, picture in enumerate(self.pictures, 1):
+                picture.draw(figure.add_subplot(1, len(self.pictures), i), self.symbol)
+
+        return export(2.6 * len(self.pictures), 2.9, draw)
+
+
+def charts(measurements: Measurements) -> list[Gallery]:
+    pictures = [
+        Picture(snapshot.control, kind, sites)
+        for snapshot in measurements.snapshots
+        for kind, sites in (("spins", snapshot.spins > 0), ("mask", snapshot.mask))
+        if sites is not None
+    ]
+    return [Gallery(pictures, measurements.study.control_symbol)] if pictures else []

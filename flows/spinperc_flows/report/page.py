@@ -1,0 +1,55 @@
+"""report.html, which holds its figures and fetches nothing."""
+
+from itertools import groupby
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from spinperc_flows.analysis import Analysis
+from spinperc_flows.fss.estimate import Estimate
+from spinperc_flows.report.references import is_papers, system
+from spinperc_flows.report.tables import Rows
+from spinperc_flows.results import data_uri, estimates_table
+
+
+def page(analysis: Analysis, results: dict[str, Any], files: dict[str, bytes]) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["data_uri"] = data_uri
+    environment.filters["statistical"] = lambda fields: Estimate(fields["value"], fields["error"])
+    study = analysis.measurements.study
+    environment.globals.update(files=files, study=study, x=study.control_symbol)
+    return environment.get_template("report.html").render(
+        analysis=analysis,
+        results=results,
+        estimates=estimates_table(results),
+        sampling=_sampling(results["diagnostics"]),
+        papers=is_papers(study),
+        geometric_3d=system(study) == ("geometric", 3),
+    )
+
+
+def _sampling(diagnostics: Rows) -> Rows:
+    """One row for each size, with the worst of its points."""
+    rows = []
+    for size, group in groupby(diagnostics, key=lambda point: point["size"]):
+        points = list(group)
+        row = {
+            "size": size,
+            "points": len(points),
+            "low": points[0]["control"],
+            "high": points[-1]["control"],
+            "samples": sum(point["samples"] for point in points),
+        }
+        for name in ("device", "updates"):
+            row[name] = ", ".join(sorted({point.get(name, "imported") for point in points}))
+        for name in ("warmup", "spacing", "tau_steps", "tau_energy", "tau_magnetization"):
+            known = [point[name] for point in points if point.get(name) is not None]
+            row[name] = f"{round(max(known), 2):g}" if known else "–"
+        rows.append(row)
+    return rows

@@ -1,0 +1,85 @@
+"""A finished study, read back from its output folder."""
+
+import base64
+import json
+from html import escape
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from spinperc_core.errors import NotFoundError
+from spinperc_flows.fss.estimate import Estimate
+
+# A figure is written only if its estimator had data.
+MAIN_FIGURES = ("figures/wrapping.png", "figures/pca.png", "figures/dann.png")
+
+_ESTIMATORS = {"pca": "PCA", "dann": "DANN", "wrapping": "Wrapping"}
+_QUANTITIES = {"threshold": "threshold", "nu": "ν", "fractal_dimension": "fractal dimension"}
+
+
+def estimates_table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of the estimates in a results.json, as plain text."""
+    rows = []
+    for key, estimator in _ESTIMATORS.items():
+        found, references = results["estimates"][key], results["references"].get(key, {})
+        for name in (name for name in _QUANTITIES if name in found):
+            if found[name] is None:
+                rows.append([estimator, _QUANTITIES[name], "none", "", "", found["reason"]])
+                break  # the one reason covers the rest
+            estimate = Estimate(**found[name])
+            errors = [f"{error:.2g}" for error in (estimate.error, estimate.systematic)]
+            note = references.get(name, "")
+            rows.append([estimator, _QUANTITIES[name], str(estimate), *errors, note])
+        if found.get("pearson") is not None:
+            pearson = f"{found['pearson']:.6f}"
+            rows.append([estimator, "Pearson r", pearson, "", "", references.get("pearson", "")])
+    return ["Estimator", "Quantity", "Estimate", "Statistical", "Systematic", "Note"], rows
+
+
+def data_uri(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
+def _as_object(fields: dict[str, Any]) -> Estimate | SimpleNamespace:
+    is_estimate = fields.keys() == {"value", "error", "systematic"}
+    return Estimate(**fields) if is_estimate else SimpleNamespace(**fields)
+
+
+class Results:
+    """The fields of results.json as attributes, such as `.estimates.pca.threshold.value`."""
+
+    study: SimpleNamespace
+    estimates: SimpleNamespace
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).absolute()
+        self.report = self.folder / "report.html"
+        try:
+            self._text = (self.folder / "results.json").read_text(encoding="utf-8")
+        except FileNotFoundError:
+            raise NotFoundError(f"{folder} holds no results.json; is it a run's output?") from None
+        vars(self).update(vars(json.loads(self._text, object_hook=_as_object)))
+
+    def to_dict(self) -> dict[str, Any]:
+        return json.loads(self._text)
+
+    def __repr__(self) -> str:
+        rows = estimates_table(self.to_dict())[1]
+        lines = [f"{row[0]} {row[1]}: {row[2]}  {row[-1]}".rstrip() for row in rows]
+        return "\n".join([*lines, f"Report: {self.report}"])
+
+    def _repr_html_(self) -> str:
+        header, rows = estimates_table(self.to_dict())
+        lines = [
+            "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
+            for tag, row in [("th", header), *(("td", row) for row in rows)]
+        ]
+        figures = [path for name in MAIN_FIGURES if (path := self.folder / name).exists()]
+        images = [
+            f'<img alt="{path.stem}" src="{data_uri(path.read_bytes())}">' for path in figures
+        ]
+        # <code> keeps a notebook from reading $ in a name as mathematics.
+        return (
+            f"<h3><code>{escape(self.study.name)}</code></h3><table>{''.join(lines)}</table>"
+            f"{''.join(images)}<p>Report: <code>{escape(str(self.report))}</code></p>"
+        )
