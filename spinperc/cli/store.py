@@ -1,14 +1,122 @@
-def import_() -> None:
-    raise NotImplementedError
+"""`spinperc import`, `export`, `list` and `delete`."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from spinperc.cli.output import AsJson, print_json, print_table
+from spinperc.cli.reading import LatticeFiles, reads_lattices
+from spinperc.files.reading import Reading
+from spinperc_core.errors import InputError
+
+_NAME = "A name or an id, as `spinperc list` shows them."
 
 
-def export() -> None:
-    raise NotImplementedError
+class Part(StrEnum):
+    LATTICES = "lattices"
+    MASKS = "masks"
+    OBSERVABLES = "observables"
+    MODELS = "models"
+    REPORT = "report"
 
 
-def list_() -> None:
-    raise NotImplementedError
+@reads_lattices
+def import_(
+    files: LatticeFiles,
+    name: Annotated[str, typer.Option(help="What studies call the data, in `imported`.")],
+    reading: Reading,
+    as_json: AsJson = False,
+) -> None:
+    """Put your own lattices in the store, for a study to use."""
+    from spinperc.files.importing import import_batches
+    from spinperc.files.lattices import read_batches
+    from spinperc_core.settings import load_settings
+    from spinperc_core.store import open_store
+
+    settings = load_settings()
+    entry = import_batches(open_store(settings), name, read_batches(files, reading), settings.home)
+    points = entry.details["points"]
+    if as_json:
+        print_json({"name": entry.name, "id": entry.id, "points": points})
+        return
+    print_table(
+        ("L", "dim", "T" if points[0]["model"] == "ising" else "p", "lattices"),
+        ([point[key] for key in ("size", "dim", "control", "count")] for point in points),
+    )
+    print(f"Stored the {entry}.")
 
 
-def delete() -> None:
-    raise NotImplementedError
+def export(
+    name: Annotated[str, typer.Argument(help=_NAME)],
+    out: Annotated[Path, typer.Option(help="The folder to write to. Nothing is overwritten.")],
+    what: Annotated[
+        list[Part] | None, typer.Option(help="What to write; repeat it for more. All by default.")
+    ] = None,
+    form: Annotated[
+        Literal["npz", "hdf5"], typer.Option("--format", help="For lattices and masks.")
+    ] = "npz",
+    as_json: AsJson = False,
+) -> None:
+    """Write lattices, masks, observables, models or a report as ordinary files."""
+    from spinperc.files import exporting
+    from spinperc_core.store import open_store
+
+    parts = [part.value for part in what or ()]
+    paths = list(map(str, exporting.export(open_store(), name, out.expanduser(), parts, form)))
+    if as_json:
+        print_json({"paths": paths})
+    else:
+        print(*paths, sep="\n")
+
+
+def list_(as_json: AsJson = False) -> None:
+    """Show the imports, samples and studies in the store."""
+    from rich.filesize import decimal
+
+    from spinperc.api.store import list_entries
+    from spinperc_core.store import open_store
+
+    listings = list_entries(open_store())
+    if as_json:
+        print_json(list(map(asdict, listings)))
+    elif not listings:
+        print("The store holds no imports, samples or studies.")
+    else:
+        rows = (
+            (
+                each.kind if each.finished else f"{each.kind} (unfinished)",
+                each.name if each.name.isprintable() else repr(each.name),
+                each.id,
+                " ".join(map(str, each.sizes)),
+                f"{each.samples:,}",
+                decimal(each.bytes),
+            )
+            for each in listings
+        )
+        print_table(("kind", "name", "id", "sizes", "samples", "bytes"), rows)
+
+
+def delete(
+    name: Annotated[str | None, typer.Argument(help=_NAME)] = None,
+    unused: Annotated[
+        bool, typer.Option("--unused", help="Free what nothing needs, as killed runs leave it.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Remove an import, sample or study, and free the data that nothing else needs."""
+    from rich.filesize import decimal
+
+    from spinperc.api import store
+    from spinperc_core.store import open_store
+
+    if (name is not None) == unused:
+        raise InputError("give either a name, or --unused")
+    freed = store.delete_unused(open_store()) if name is None else store.delete(open_store(), name)
+    if as_json:
+        print_json(asdict(freed))
+        return
+    deleted = [f"Deleted the {freed.deleted}."] if freed.deleted else []
+    print(*deleted, f"Freed {decimal(freed.bytes)}.", *freed.notes, sep="\n")

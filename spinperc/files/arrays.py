@@ -51,9 +51,9 @@ def constant(name: str, value: Any) -> Array:
     return Array(name, values.shape, values.dtype, lambda: iter([values.ravel()]))
 
 
-def octets(array: Array, packed: bool) -> Pieces:
+def octets(array: Array, packed: bool, masks: bool) -> Pieces:
     """The checked values in C order, a byte each: spins as int8, or packed bits viewed so."""
-    pieces = _bytes(array) if packed else _spins(array)
+    pieces = _bytes(array) if packed else _spins(array, masks)
     return _transposed(pieces, array.shape) if array.fortran and array.shape[1:] else pieces
 
 
@@ -67,13 +67,15 @@ def _bytes(array: Array) -> Pieces:
         yield narrow.view(np.int8)
 
 
-def _spins(array: Array) -> Pieces:
+def _spins(array: Array, masks: bool) -> Pieces:
     start = 0
     first: dict[int, int] = {}  # where 0 and -1 were first seen
     for piece in array.pieces():
         up, down, zero = piece == 1, piece == -1, piece == 0
         hint = "; for np.packbits rows give --packed and --size" if piece.dtype == np.uint8 else ""
         _require(up | down | zero, array, piece, start, f"spins are ±1, 0/1 or bool{hint}")
+        if masks:  # spins taken for a mask would get a plausible wrong answer
+            _require(~down, array, piece, start, "a mask holds 0/1 or bool")
         for value, found in ((0, zero), (-1, down)):
             if value not in first and found.any():
                 first[value] = start + int(found.argmax())

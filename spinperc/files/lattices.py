@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc.files.arrays import Array, Pieces, octets
-from spinperc.files.controls import find_controls, find_field, from_name
+from spinperc.files.controls import beside, find_controls, find_field, from_name
 from spinperc.files.formats import PICKLED, open_arrays
 from spinperc.files.reading import Reading
 from spinperc.files.shapes import Geometry, geometry, readings
@@ -32,12 +32,13 @@ class Batch:
     field: float
 
 
-def read_batches(paths: Sequence[Path], reading: Reading) -> Iterator[Batch]:
+def read_batches(paths: Sequence[Path], reading: Reading, masks: bool = False) -> Iterator[Batch]:
+    """With `masks`, the value −1 is refused."""
     for path in distinct(paths):
         with blamed_on(path), open_arrays(path, list(reading.control_keys.values())) as arrays:
             for array in _chosen(arrays, reading):
                 with blamed_on(array.name) if array.name else nullcontext():
-                    yield from _batches(path, array, arrays, reading)
+                    yield from _batches(path, array, arrays, reading, masks)
 
 
 def _chosen(arrays: list[Array], reading: Reading) -> list[Array]:
@@ -63,20 +64,23 @@ def _chosen(arrays: list[Array], reading: Reading) -> list[Array]:
     return found
 
 
-def _batches(path: Path, array: Array, arrays: list[Array], reading: Reading) -> Iterator[Batch]:
+def _batches(
+    path: Path, array: Array, arrays: list[Array], reading: Reading, masks: bool
+) -> Iterator[Batch]:
     if array.dtype.hasobject:
         raise InputError(f"it holds Python objects, which are pickled; {PICKLED}")
     if array.dtype.kind not in "biufc":
         raise InputError(f"it holds {array.dtype}; lattices hold numbers or bool")
     named = from_name(reading.pattern, path, array) if reading.pattern else {}
     size = reading.size or int(named.get("L", 0)) or None
-    dim = array.attributes.get("dim")
-    dim = reading.dim or (int(dim) if isinstance(dim, int | np.integer) else None)
+    dim = reading.dim
+    if not dim and (own := beside(array, arrays, "dim")) and not own.shape:
+        dim = next((each for each in (2, 3) if own.load() == each), None)
     shape = geometry(array.shape, dim, size, packed=bool(reading.packed))
     controls = find_controls(array, arrays, shape.batch, reading, named)
     field = find_field(array, arrays, reading.field)
     first = 0
-    for rows in _rows(octets(array, bool(reading.packed)), shape, bool(reading.packed)):
+    for rows in _rows(octets(array, bool(reading.packed), masks), shape, bool(reading.packed)):
         numbers = np.arange(first, first + len(rows))
         values = (
             controls.values[numbers * len(controls.values) // shape.count] if controls else None

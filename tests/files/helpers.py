@@ -2,9 +2,14 @@ import json
 
 import h5py
 import numpy as np
+from typer.testing import CliRunner
 
+from spinperc.cli import app
 from spinperc.files.lattices import read_batches
 from spinperc.files.reading import Reading
+from spinperc_core.store.datasets import Dataset, publish, write_shard
+from spinperc_dann.registry import publish_version
+from spinperc_dann.weights import initial_weights
 
 
 def random_spins(*shape, seed=0):
@@ -18,6 +23,27 @@ def read(*paths, **options):
     if batches[0].controls is None:
         return spins, None
     return spins, np.concatenate([batch.controls for batch in batches]).tolist()
+
+
+def spinperc(*arguments):
+    """What the command prints. Its refusals are raised."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+
+def publish_untrained(store, name, size, dim, seed=0):
+    """Serve an ensemble of two networks with random weights. Returns its reference."""
+    folder, random = f"models/{size}-{seed}", np.random.default_rng(seed)
+    shards = [
+        write_shard(store, f"{folder}/{i}.npz", 0, initial_weights(size, dim, random))
+        for i in range(2)
+    ]
+    made = {"input": "largest", "masks_only": False, "bond_probability": None}
+    notes = {"members": [shard.key for shard in shards]}
+    model = publish(store, Dataset(f"{folder}/manifest.json", size, dim, made, shards, notes))
+    publish_version(store, name, [model.key])
+    return model.key
 
 
 def write_mcising(path, by_temperature, geometry="square", field=0.0):

@@ -1,0 +1,78 @@
+"""Files that NumPy, h5py and pandas open, written a shard at a time."""
+
+import csv
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from spinperc_core.lattice import Lattices
+
+UNPACKED_SITES = 1 << 24  # at a time
+
+Scalars = Mapping[str, float]
+
+
+def write_npz(
+    path: Path, name: str, shape: tuple[int, ...], shards: Iterable[Lattices], scalars: Scalars
+) -> None:
+    """`name` is "spins", for int8 ±1, or "masks", for bool."""
+    with zipfile.ZipFile(path, "x", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            header = {"descr": _dtype(name).str, "fortran_order": False, "shape": shape}
+            npy.write_array_header_1_0(member, header)
+            for values in _unpacked(name, shards):
+                member.write(values.data)
+        for key, value in scalars.items():
+            with archive.open(f"{key}.npy", "w") as member:
+                npy.write_array(member, np.asarray(value))
+
+
+def write_hdf5(
+    path: Path, name: str, shape: tuple[int, ...], shards: Iterable[Lattices], scalars: Scalars
+) -> None:
+    import h5py
+
+    chunks = (min(shape[0], max(1, (1 << 18) // int(np.prod(shape[1:])))), *shape[1:])
+    with h5py.File(path, "x") as file:
+        file.attrs.update(scalars)
+        array = file.create_dataset(name, shape, _dtype(name), chunks=chunks, compression=1)
+        first = 0
+        for values in _unpacked(name, shards):
+            array[first : first + len(values)] = values
+            first += len(values)
+
+
+def write_csv(path: Path, parts: Iterable[Mapping[str, NDArray]]) -> None:
+    """Each part has the same columns. A 2D one becomes name_0, name_1 and so on."""
+    with path.open("x", newline="") as file:
+        writer = csv.writer(file)
+        for number, part in enumerate(parts):
+            columns = dict(column for item in part.items() for column in _flat(*item))
+            if not number:
+                writer.writerow(columns)
+            writer.writerows(zip(*columns.values(), strict=True))
+
+
+def _flat(name: str, values: NDArray) -> Iterator[tuple[str, list[Any]]]:
+    if values.ndim == 1:
+        yield name, (values.astype(np.int8) if values.dtype == bool else values).tolist()
+        return
+    for index in range(values.shape[1]):
+        yield from _flat(f"{name}_{index}", values[:, index])
+
+
+def _dtype(name: str) -> np.dtype:
+    return np.dtype(np.int8 if name == "spins" else np.bool_)
+
+
+def _unpacked(name: str, shards: Iterable[Lattices]) -> Iterator[NDArray]:
+    for shard in shards:
+        step = max(1, UNPACKED_SITES // shard.sites)
+        for start in range(0, len(shard), step):
+            part = shard[start : start + step]
+            yield part.spins() if name == "spins" else part.mask()
