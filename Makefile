@@ -35,5 +35,34 @@ protos: $(INSTALLED)
 	$(BIN)/python protos/generate.py core/spinperc_core/v1
 
 constraints: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 \
-		--no-annotate --no-header --output-file constraints.txt
+	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --group image-dann-gpu \
+		--universal --python-version 3.11 --no-annotate --no-header --output-file constraints.txt
+
+# docs/deployment.md explains the targets below.
+ENGINE ?= $(notdir $(shell command -v docker || command -v podman || echo buildah))
+IMAGES ?= sampler clusters pca dann flows
+TAG ?= 0.1.0
+REGISTRY ?= localhost
+
+.PHONY: images push check-manifests check-images
+
+images:
+	for image in $(IMAGES); do \
+		BUILDAH_LAYERS=true $(ENGINE) build --file deploy/Dockerfile --build-arg IMAGE=$$image \
+			$(if $(BASE),--build-arg BASE=$(BASE)) $(BUILD_FLAGS) \
+			--tag $(REGISTRY)/spinperc-$$image:$(TAG) . || exit; \
+	done
+
+push: images
+	for image in $(IMAGES); do $(ENGINE) push $(REGISTRY)/spinperc-$$image:$(TAG) || exit; done
+
+deploy/compose/.env:
+	umask 077 && for name in SPINPERC_TOKEN MINIO_PASSWORD POSTGRES_PASSWORD PREFECT_PASSWORD; do \
+		echo $$name=$$(od -An -N20 -tx1 /dev/urandom | tr -d ' \n'); \
+	done > $@
+
+check-manifests: $(INSTALLED)
+	$(BIN)/pytest tests/deploy/check_manifests.py $(ARGS)
+
+check-images: $(INSTALLED)
+	$(BIN)/pytest tests/deploy/check_images.py $(ARGS)

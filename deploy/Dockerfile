@@ -1,0 +1,31 @@
+# Every image, from the repository's root: `make images`. BASE is any Debian with Python 3.11 or later.
+ARG BASE=docker.io/library/python:3.11-slim-bookworm
+FROM ${BASE}
+
+ENV VIRTUAL_ENV=/opt/spinperc \
+    PATH=/opt/spinperc/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
+    UV_COMPILE_BYTECODE=1 \
+    UV_NO_CACHE=1
+RUN useradd --uid 10001 --home-dir /tmp --no-create-home spinperc \
+    && python3 -m venv "$VIRTUAL_ENV" \
+    && pip install --quiet --no-cache-dir uv
+
+# The images share the layers down to IMAGE.
+WORKDIR /source
+COPY pyproject.toml constraints.txt ./
+RUN uv pip install --quiet --constraint constraints.txt --group image-common
+ARG IMAGE
+RUN uv pip install --quiet --constraint constraints.txt --group "image-$IMAGE"
+COPY . .
+RUN uv pip install --quiet --no-deps .
+
+# Only /tmp need be writable. Kernels compile there on first use, for the CPU that they run on.
+ENV HOME=/tmp \
+    NUMBA_CACHE_DIR=/tmp/numba \
+    PYTHONUNBUFFERED=1 \
+    DO_NOT_TRACK=1 \
+    PREFECT_SERVER_ANALYTICS_ENABLED=false \
+    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false
+WORKDIR /tmp
+USER 10001:10001
+ENTRYPOINT ["spinperc"]
