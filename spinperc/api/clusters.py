@@ -72,7 +72,7 @@ def find_clusters(
     """
     check_subject(subject)
     lattices = _packed(spins)
-    census, _ = take_census(lattices, Bonds(bond_probability, seed, first))
+    census = take_census(lattices, Bonds(bond_probability, seed, first))
     clusters = census.of(subject)
     return ClusterCensus(
         count=clusters.count,

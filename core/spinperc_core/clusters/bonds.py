@@ -34,7 +34,7 @@ class Bonds:
         return self.probability not in (None, 1)
 
     def draw(self, lattices: Lattices) -> tuple[Words, State, Words]:
-        """The arguments of `thin_bonds`, with a label for each lattice; no digits if all stay."""
+        """The arguments of `lay_out`: the digits, the seed, and a label for each lattice."""
         labels = np.arange(self.first, self.first + len(lattices), dtype=np.uint64)
         if self.probability is None or not self.random:
             return *_NO_DRAW, labels

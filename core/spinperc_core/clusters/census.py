@@ -6,10 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.clusters.bonds import Bonds
-from spinperc_core.clusters.masks import candidate_signs, minority_is_up
-from spinperc_core.clusters.survey import BONDS, HISTOGRAM, LARGEST, SECOND, SQUARES, WRAPS, survey
+from spinperc_core.clusters.grid import layout_of
+from spinperc_core.clusters.masks import minority_is_up
+from spinperc_core.clusters.tally import (
+    BONDS,
+    HISTOGRAM,
+    LARGEST,
+    SECOND,
+    SQUARES,
+    WRAPS,
+    take_tallies,
+)
 from spinperc_core.errors import InputError
 from spinperc_core.lattice import Lattices
+from spinperc_core.threads import parallel_slices
 
 SUBJECTS = ("all", "minority", "majority", "up")
 
@@ -69,14 +79,21 @@ def check_subject(subject: str) -> None:
         raise InputError(f"subject must be one of {', '.join(SUBJECTS)}, not {subject!r}")
 
 
-def take_census(lattices: Lattices, bonds: Bonds, mask: str = "") -> tuple[Census, Lattices]:
-    """The census, and on the same bonds the masks of `largest_mask` (none unless one is named)."""
-    signs = candidate_signs(lattices, mask) if mask else None
-    masks, tallies = survey(lattices, bonds, signs, census=True)
+def take_census(lattices: Lattices, bonds: Bonds) -> Census:
+    """Given the same probability, seed and first number, `largest_mask` sees the same bonds."""
+    geometry = lattices.size, lattices.dim
+    layout, (digits, state, labels) = layout_of(*geometry), bonds.draw(lattices)
+    tallies = np.zeros((len(lattices), 2, HISTOGRAM + lattices.sites.bit_length()), np.int64)
+
+    def tally(rows: slice) -> None:
+        random = digits, state, labels[rows]
+        take_tallies(lattices.words[rows], *geometry, layout, *random, tallies[rows])
+
+    parallel_slices(tally, len(lattices), lattices.sites)
     axes = 1 << np.arange(lattices.dim)[::-1]
     down, up = (
         Clusters(*t[:, [LARGEST, SECOND, SQUARES]].T, t[:, [WRAPS]] & axes != 0, t[:, HISTOGRAM:])
         for t in (tallies[:, 0], tallies[:, 1])
     )
     bond_count = tallies[:, 0, BONDS] if bonds.random else None
-    return Census(down, up, minority_is_up(lattices), bond_count), masks
+    return Census(down, up, minority_is_up(lattices), bond_count)

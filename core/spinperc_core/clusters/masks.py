@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.clusters.bonds import Bonds
-from spinperc_core.clusters.survey import survey
+from spinperc_core.clusters.flood import paint_largest
+from spinperc_core.clusters.grid import layout_of
 from spinperc_core.errors import InputError
 from spinperc_core.lattice import Lattices
+from spinperc_core.threads import parallel_slices
 
 MASKS = ("largest", "largest-minority", "largest-up")
 
@@ -26,7 +28,7 @@ def check_mask(of: str) -> None:
         raise InputError(f"the mask must be one of {', '.join(MASKS)}, not {of!r}")
 
 
-def candidate_signs(lattices: Lattices, of: str) -> NDArray[np.int64]:
+def _candidate_signs(lattices: Lattices, of: str) -> NDArray[np.int64]:
     """For each lattice, bit 0 if a down cluster may be the mask, and bit 1 if an up one may."""
     check_mask(of)
     if of == "largest-minority":
@@ -46,5 +48,13 @@ def largest_mask(
 
     The mask is empty where no site has that sign. `Bonds` explains the other arguments.
     """
-    bonds = Bonds(bond_probability, seed, first)
-    return survey(lattices, bonds, candidate_signs(lattices, of), census=False)[0]
+    signs, layout = _candidate_signs(lattices, of), layout_of(lattices.size, lattices.dim)
+    digits, state, labels = Bonds(bond_probability, seed, first).draw(lattices)
+    masks = np.zeros(lattices.words.shape, np.uint64)
+
+    def paint(rows: slice) -> None:
+        random = digits, state, labels[rows]
+        paint_largest(lattices.words[rows], lattices.dim, layout, *random, signs[rows], masks[rows])
+
+    parallel_slices(paint, len(lattices), lattices.sites)
+    return Lattices(masks, lattices.size, lattices.dim)

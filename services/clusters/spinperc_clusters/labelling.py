@@ -10,6 +10,7 @@ from spinperc_clusters import table
 from spinperc_core.blocks import Blocks
 from spinperc_core.clusters.bonds import Bonds
 from spinperc_core.clusters.census import take_census
+from spinperc_core.clusters.masks import largest_mask
 from spinperc_core.errors import DamagedError, InputError
 from spinperc_core.store import Store
 from spinperc_core.store.base import derive_key
@@ -120,19 +121,20 @@ class _Job:
         return total
 
     def _derive(self, shard: Shard, seed: str) -> dict[str, tuple[Shard, Arrays]]:
-        @cache
-        def measure() -> dict[str, Arrays]:
-            lattices, chain = read_lattices(self.store, self.source, shard)
-            census, masks = take_census(lattices, Bonds(self.probability, seed), self.mask)
-            return {
-                CENSUS: {"chain": chain, **table.tabulate(lattices, census, self.field)},
-                MASKS: {"chain": chain, "words": masks.words},
-            }
+        read = cache(lambda: read_lattices(self.store, self.source, shard))
+
+        def make(folder: str) -> Arrays:
+            lattices, chain = read()
+            if folder == MASKS:
+                masks = largest_mask(lattices, self.mask, self.probability, seed=seed)
+                return {"chain": chain, "words": masks.words}
+            census = take_census(lattices, Bonds(self.probability, seed))
+            return {"chain": chain, **table.tabulate(lattices, census, self.field)}
 
         def derive(folder: str) -> tuple[Shard, Arrays]:
             origin = [self.source.size, self.source.dim, seed]
             key = derive_key(folder, ".npz", origin=origin, **self.recipes[folder])
-            return ensure_shard(self.store, key, shard.count, lambda: measure()[folder])
+            return ensure_shard(self.store, key, shard.count, lambda: make(folder))
 
         return {folder: derive(folder) for folder in self.recipes}
 
