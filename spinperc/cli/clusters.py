@@ -41,7 +41,7 @@ def clusters(
             )
             first += len(batch.lattices)
             shown = {
-                "clusters": census.count,
+                "count": census.count,
                 "largest": census.largest_size,
                 "second": census.second_size,
                 "up wraps": census.wraps_up.any(axis=1),

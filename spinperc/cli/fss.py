@@ -12,7 +12,7 @@ def fss(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...", help="Tables of L, x, y, error; or x, y, error with L in the name."
+            metavar="FILE", help="Tables of L, x, y, error; or x, y, error with L in the name."
         ),
     ],
     scale_y: Annotated[

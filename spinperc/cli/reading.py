@@ -12,7 +12,7 @@ import typer
 from spinperc.files.reading import Reading
 
 LatticeFiles = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="Lattices in .npy, .npz, HDF5 or text.")
+    list[Path], typer.Argument(metavar="FILE", help="Lattices in .npy, .npz, HDF5 or text.")
 ]
 
 _KEY = "The array, attribute or column (by header, or number: 1 is first, -1 last) that holds"

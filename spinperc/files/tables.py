@@ -99,8 +99,9 @@ def _places(sheet: Sheet) -> dict[str, int]:
     """The column of each role, from the header where it tells, and otherwise from the order."""
     header = max(sheet.headers, key=lambda cells: len(_recognised(cells)), default=[])
     places = _recognised(header)
-    unnamed = [i for i, cell in enumerate(header) if not cell] if places else []  # a row index
-    free = [i for i in range(sheet.width) if i not in [*places.values(), *unnamed]]
+    free = [i for i in range(sheet.width) if i not in places.values()]
+    if places:  # neither a row index, which has no header, nor remarks
+        free = [i for i in free if header[i] and _has_numbers(sheet, i)]
     roles = ROLES if "L" in places or len(places) + len(free) > 3 else ROLES[1:]
     missing = [role for role in roles if role not in places]
     if missing == ["L"] and _size_in_name(sheet.path):
@@ -110,6 +111,11 @@ def _places(sheet: Sheet) -> dict[str, int]:
         found = ", ".join(header) if places else f"{sheet.width} of them"
         raise InputError(f"its columns ({found:.200}) do not settle {'/'.join(missing)}; {_OPTION}")
     return places | dict(zip(missing, free, strict=False))
+
+
+def _has_numbers(sheet: Sheet, column: int) -> bool:
+    cells = (split(text, sheet.separator)[column : column + 1] for _, text in sheet.rows())
+    return any(cell and number(cell[0]) is not None for cell in cells)
 
 
 def _recognised(header: list[str]) -> dict[str, int]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from spinperc_core.errors import InputError
@@ -15,7 +14,9 @@ MAX_LINE = 64 << 20  # characters
 MAX_PREAMBLE = 1000  # lines of text before the numbers
 GLANCE = 2000  # the characters of a line that tell numbers from text
 
-_COMMENT = re.compile(r'[\s"]*(#|%|!|//)+')
+# A spreadsheet's #N/A or #DIV/0! is a bad value, which must not hide its row.
+_HASH = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
+_COMMENT = re.compile(rf'[\s"]*({_HASH.pattern}|%|!|//)+')
 _BLANK = re.compile(r'[\s,;"]*$')
 _BITS = re.compile(r"[01]{4,}")
 _SPELLING = str.maketrans({"−": "-", "d": "e", ",": "."})  # 1.0D-3 is Fortran's
@@ -84,7 +85,7 @@ class Sheet:
         """The number and the text of each row."""
         for index, line in _lines(self.path):
             if index >= self.first and not _COMMENT.match(line):
-                row = line.partition("#")[0].rstrip()
+                row = _uncommented(line)
                 # Files that were joined repeat their header.
                 if not self.headers or not self._is_header(row):
                     yield index, row
@@ -99,26 +100,36 @@ def open_sheet(path: Path) -> Sheet:
     above: list[str] = []
     titles = 0
     for index, line in _lines(path):
-        row = line.partition("#")[0].rstrip()
+        row = _uncommented(line)
         if comment := _COMMENT.match(line):
             above = [line[comment.end() :], *above[:4]]
             continue
         for separator in _separators(row[:GLANCE]):
             width = len(split(row, separator))
-            headers = chain.from_iterable(
-                (split(text, each) for each in (separator, None, ",")) for text in above
-            )
+            headers = (cells for text in above for cells in _as_header(text, separator))
             return Sheet(path, separator, index, width, [h for h in headers if len(h) == width])
         above = [row, *above[:4]]
         if (titles := titles + 1) > MAX_PREAMBLE:
             break
-    raise InputError("it holds no rows of numbers")
+    raise InputError("it holds no rows of numbers, with two or more in each")
+
+
+def _uncommented(line: str) -> str:
+    return _HASH.split(line, 1)[0].rstrip() if "#" in line else line
+
+
+def _as_header(line: str, separator: str | None) -> Iterator[list[str]]:
+    """Headers are typed by hand, as in "columns: L, T, U" above rows that have no commas."""
+    for text in (line, line.partition(":")[2]):
+        yield from (split(text, each) for each in (separator, None, ","))
+        yield re.split(r"\s{2,}", text.strip())
 
 
 def _separators(start: str) -> list[str | None]:
     """The separators that make this line a row of numbers, the best first.
 
-    A row that is half numbers counts, so that a typo in the first row is not taken for a title.
+    A row counts if it is half numbers, or if its first cell is one, so that a bad value in the
+    first row does not turn that row into a title.
     """
     shares: dict[str | None, float] = {}
     for separator in (";", "\t", ",", None):
@@ -127,7 +138,10 @@ def _separators(start: str) -> list[str | None]:
             if values[:4] == [0, 1, 2, 3] or values[1:5] == [0, 1, 2, 3]:  # pandas' own header
                 return []
             found = sum(value is not None for value in values)
-            shares[separator] = found / len(values) if found >= 2 else 0
+            if found >= 2:
+                shares[separator] = found / len(values)
+            if separator and len(values) > 2 and values[0] is not None:
+                shares[separator] = max(0.5, found / len(values))
     return sorted((s for s in shares if shares[s] >= 0.5), key=lambda s: -shares[s])
 
 

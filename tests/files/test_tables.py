@@ -41,6 +41,9 @@ SPELLINGS = {
     "header in a comment": rearranged("# p size P_err P_wrap", 1, 0, 3, 2),
     "row index": rearranged(",size,beta,binder,binder_err", 4, 0, 1, 2, 3),
     "extra column": rearranged("L,n,x,y,err", 0, 4, 1, 2, 3),
+    "remarks": "L,T,U,error,note\n" + CSV.replace("\n", ",ok\n"),
+    "aligned header": rearranged("#  L   T   std error   Binder ratio", 0, 1, 3, 2),
+    "listed header": rearranged("# columns: L x err y", 0, 1, 3, 2),
     "unknown names": rearranged("a,b,c,d", 0, 1, 2, 3),
     "joined": "L,x,y,error\n" + CSV.replace("\n16", "\nL,x,y,error\n16"),
 }
@@ -73,6 +76,8 @@ def test_columns_settle_what_the_header_cannot(table):
 
 REFUSALS = {
     "typo in the first row": (PLAIN.replace("0.61", "O.61"), "line 1: y is 'O.61'"),
+    "no numbers in the first row": (CSV.replace("2.25,0.61,0.002", "-,-,-"), "line 1: x is '-'"),
+    "spreadsheet error": (CSV.replace("16", "#REF!"), "line 3: L is '#REF!'"),
     "nan": (PLAIN.replace("-0.5", "nan"), "line 2: y is 'nan'"),
     "gap": (CSV.replace("-0.5", ""), "line 2: y is ''"),
     "short row": (PLAIN.replace(" -0.5", ""), "line 2: it has 3 values"),
