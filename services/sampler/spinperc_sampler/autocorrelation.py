@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from spinperc_core.jit import kernel
+
 WINDOW = 5  # Sokal's rule: the sum stops at the first t ≥ WINDOW · τ
 
 
@@ -12,15 +14,23 @@ def autocorrelation_time(series: NDArray[np.float64]) -> float:
     Deviations are taken from the mean of all chains. So a chain that still drifts, or that is
     stuck apart from the others, shows as a long τ.
     """
-    length = len(series)
-    if series.max() == series.min():
+    spread = np.ptp(series)
+    if not spread:
         return 0.5
-    deviations = series - series.mean()
-    variance = np.mean(deviations**2)
-    tau = 0.5
-    for lag in range(1, length):
-        ahead = deviations[lag:]
-        tau += np.einsum("tc,tc->", ahead, deviations[:-lag]) / (ahead.size * variance)
+    return _windowed_sum((series - series.mean()).ravel() / spread, series.shape[1])
+
+
+@kernel
+def _windowed_sum(deviations: NDArray[np.float64], chains: int) -> float:
+    tau, variance = 0.5, 0.0
+    for lag in range(len(deviations) // chains):
+        ahead, covariance = deviations[lag * chains :], 0.0
+        for i in range(len(ahead)):
+            covariance += ahead[i] * deviations[i]
+        if lag:
+            tau += covariance / len(ahead) / variance
+        else:
+            variance = covariance / len(ahead)
         if lag >= WINDOW * tau:
             break
-    return float(tau)
+    return tau

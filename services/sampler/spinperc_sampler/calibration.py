@@ -98,7 +98,7 @@ def _mixed_step(chains: Chains) -> Step:
 
 
 def _cluster_share(chains: Chains, sweeps: int) -> float:
-    """The mean share of the sites in a Wolff cluster, once it has stopped falling.
+    """The mean share of the sites that a Wolff update flips, once it has stopped falling.
 
     The number of clusters in a step is fixed from this. Stopping instead when enough spins have
     flipped would favour states that follow a large cluster.
@@ -106,7 +106,8 @@ def _cluster_share(chains: Chains, sweeps: int) -> float:
     share, clusters, settled = 1.0, 1, 0
     while settled < 3:
         chains.replicas.sweep(sweeps)
-        before, share = share, chains.replicas.wolff(clusters) / chains.sites
+        flipped = chains.replicas.wolff(np.full(chains.count, clusters))
+        before, share = share, max(1, flipped / (clusters * chains.count)) / chains.sites
         settled = settled + 1 if share > 0.8 * before else 0
         clusters = min(4 * clusters, math.ceil(1 / share))
     return share

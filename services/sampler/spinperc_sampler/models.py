@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from spinperc_core.errors import InputError
@@ -10,6 +10,15 @@ from spinperc_core.limits import MAX_SAMPLES, check_geometry
 
 ALGORITHMS = ("auto", "wolff", "swendsen-wang", "metropolis")
 DEVICES = ("auto", "cpu", "cuda")
+MAX_FIELD = 1e100  # so that sums of energies cannot overflow
+
+
+def _make_floats(model: object) -> None:
+    """4, 4.0 and np.float32(4), or 0.0 and -0.0, are the same model and the same data set."""
+    for name, value in vars(model).items():
+        if not isinstance(value, Real):
+            raise InputError(f"{name} must be a number, not {value!r}")
+        object.__setattr__(model, name, float(value) + 0.0)
 
 
 @dataclass(frozen=True)
@@ -20,10 +29,11 @@ class Ising:
     field: float = 0.0
 
     def __post_init__(self) -> None:
+        _make_floats(self)
         if not 0 < self.temperature < math.inf:
             raise InputError(f"temperature must be above 0 and finite, not {self.temperature}")
-        if not math.isfinite(self.field):
-            raise InputError(f"field must be finite, not {self.field}")
+        if not abs(self.field) <= MAX_FIELD:
+            raise InputError(f"field must be from {-MAX_FIELD} to {MAX_FIELD}, not {self.field}")
 
     @property
     def bond_probability(self) -> float:
@@ -36,9 +46,7 @@ class Ising:
         return min(max(2 * self.field / self.temperature, -1e100), 1e100)
 
     def parameters(self) -> dict[str, Any]:
-        # Adding 0.0 makes 4 and 4.0, or 0.0 and -0.0, the same data set.
-        temperature, field = float(self.temperature), float(self.field) + 0.0
-        return {"model": "ising", "temperature": temperature, "field": field}
+        return {"model": "ising", "temperature": self.temperature, "field": self.field}
 
 
 @dataclass(frozen=True)
@@ -48,11 +56,12 @@ class SitePercolation:
     probability: float
 
     def __post_init__(self) -> None:
+        _make_floats(self)
         if not 0 <= self.probability <= 1:
             raise InputError(f"probability must be from 0 to 1, not {self.probability}")
 
     def parameters(self) -> dict[str, Any]:
-        return {"model": "site", "probability": float(self.probability)}
+        return {"model": "site", "probability": self.probability}
 
 
 @dataclass(frozen=True)

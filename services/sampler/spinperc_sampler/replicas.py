@@ -17,6 +17,10 @@ class Step:
     wolff: int = 0  # single clusters
     swendsen_wang: int = 0
 
+    @property
+    def local(self) -> bool:
+        return not (self.wolff or self.swendsen_wang)
+
     def __str__(self) -> str:
         used = {"metropolis": self.sweeps, "wolff": self.wolff, "swendsen-wang": self.swendsen_wang}
         return "+".join(name for name, count in used.items() if count)
@@ -31,11 +35,11 @@ class Replicas(Protocol):
 
     def swendsen_wang(self) -> None: ...
 
-    def wolff(self, clusters: int) -> float:
-        """Returns the mean size of the clusters."""
+    def wolff(self, clusters: NDArray[np.int64]) -> int:
+        """Grow so many clusters in each replica, and return the number of spins that flipped."""
 
     def turn_over(self, chosen: NDArray[np.bool_]) -> None:
         """Flip every spin of the chosen replicas."""
 
-    def read(self, out: Words) -> None:
-        """Write the replicas to the rows of `out`, as packed lattices."""
+    def record(self, sweeps: int, out: Words) -> None:
+        """Sweep and pack the replicas, once for each round of `out` (rounds, count, words)."""

@@ -1,6 +1,7 @@
 """Samples into the store, making only the shards that are not there."""
 
 import json
+import threading
 from dataclasses import asdict
 
 import numpy as np
@@ -45,9 +46,10 @@ def sample_into(
         return dataset
 
     capacity = shard_capacity(source.sites)
-    finished: list[int] = []
+    finished, reporting = 0, threading.Lock()
 
     def make_group(number_and_count: tuple[int, int]) -> tuple[list[Shard], Diagnostics]:
+        nonlocal finished
         group, samples = number_and_count
         batches = enumerate(draw_group(source, group, samples, capacity))
         shards, series = [], []
@@ -62,15 +64,17 @@ def sample_into(
                 shard = write_shard(store, shard_key, length, arrays)
             shards.append(shard)
             series.append([arrays[name] for name in _SERIES])
-            finished.append(length)
-            progress(sum(finished), count)
+            with reporting:
+                finished += length
+                progress(finished, count)
         columns = map(np.concatenate, zip(*series, strict=True))
         return shards, diagnose_group(source.device, _calibration(arrays), *columns)
 
     made = list(parallel_map(make_group, groups(first, count)))
     shards = [shard for group, _ in made for shard in group]
     notes = {"diagnostics": asdict(combine([diagnostics for _, diagnostics in made]))}
-    dataset = Dataset(key, source.size, source.dim, parameters, shards, notes, transient=transient)
+    size, dim = int(source.size), int(source.dim)
+    dataset = Dataset(key, size, dim, parameters, shards, notes, transient=transient)
     return publish(store, dataset)
 
 

@@ -17,6 +17,7 @@ from spinperc_sampler.cpu.layout import Layout, Spins, refresh_ghosts
 
 _POOL = 128  # words of bonds drawn at a time
 _BATCH = 64  # sites of a Wolff cluster's frontier taken at a time
+_SITES_PER_CALL = 1 << 22
 _ONE = np.uint64(1)
 
 
@@ -52,11 +53,11 @@ def wolff(
     bonds: Bonds,
     state: State,
     queue: NDArray[np.uint32],
-    replica: int,
-    clusters: int,
+    pending: NDArray[np.int64],
 ) -> int:
-    """Grow and flip clusters from random sites, and return the number of sites they had.
+    """Grow and flip clusters from random sites, and return the number of spins that flipped.
 
+    It counts down each replica's `pending` clusters, and returns early after _SITES_PER_CALL.
     A flip against the field is kept with probability exp(−2|H|n/T), for n sites.
     """
     seams, steps = bonds.seams, bonds.steps
@@ -65,8 +66,13 @@ def wolff(
     draws = pool.view(np.uint8)
     drawn = available = np.uint64(len(draws))
     reached = np.empty(6 * _BATCH + 16, np.int32)
-    shift, directions, total = np.uint64(replica), np.uint64(4**layout.dim - 1), 0
-    for _ in range(clusters):
+    directions, replica, visited, flipped = np.uint64(4**layout.dim - 1), 0, 0, 0
+    while replica < len(pending) and visited < _SITES_PER_CALL:
+        if not pending[replica]:
+            replica += 1
+            continue
+        pending[replica] -= 1
+        shift = np.uint64(replica)
         generator, u = _uniform(generator)
         k, j = divmod(int(u * layout.size * layout.plane), layout.plane)
         seed = min(k, layout.size - 1) * layout.stride + layout.row + j
@@ -101,10 +107,12 @@ def wolff(
         if tail > most:
             for i in range(tail):
                 spins[queue[i]] ^= 1 << replica
-        total += np.int64(tail)
+        else:
+            flipped += np.int64(tail)
+        visited += np.int64(tail)
     for k in range(layout.size):
         refresh_ghosts(spins, layout, k)
-    return total
+    return flipped
 
 
 @inline

@@ -23,33 +23,39 @@ class CpuReplicas:
         self.layout = layout.layout_of(size, dim)
         self.spins = np.full(size * self.layout.stride, 0xFFFF * (model.field >= 0), np.uint16)
         self.state = seed_state(source)
-        self.starts = sweep.row_starts(self.layout)
-        self.digits = flip_digits(model, dim)
+        starts, digits = sweep.row_starts(self.layout), flip_digits(model, dim)
+        self._sweep_arguments = self.spins, self.layout, starts, digits, self.state
 
     def sweep(self, sweeps: int) -> None:
         most = max(1, _SITES_PER_CALL // len(self.spins))
         for done in range(0, sweeps, most):
             checkpoint()
-            count = min(most, sweeps - done)
-            sweep.sweep(self.spins, self.layout, self.starts, self.digits, self.state, count)
+            sweep.sweep(*self._sweep_arguments, min(most, sweeps - done))
 
     def swendsen_wang(self) -> None:
         for replica in range(self.count):
             checkpoint()
             cluster_updates.swendsen_wang(*self._cluster_arguments, replica)
 
-    def wolff(self, clusters: int) -> float:
-        sites = 0
-        for replica in range(self.count):
+    def wolff(self, clusters: NDArray[np.int64]) -> int:
+        pending, flipped = clusters.copy(), 0
+        while np.count_nonzero(pending):
             checkpoint()
-            sites += cluster_updates.wolff(*self._cluster_arguments, replica, clusters)
-        return sites / (self.count * clusters)
+            flipped += cluster_updates.wolff(*self._cluster_arguments, pending)
+        return flipped
 
     def turn_over(self, chosen: NDArray[np.bool_]) -> None:
         self.spins ^= np.packbits(chosen, bitorder="little").view("<u2")
 
-    def read(self, out: Words) -> None:
-        layout.read(self.spins, self.layout, out)
+    def record(self, sweeps: int, out: Words) -> None:
+        rounds = _SITES_PER_CALL // (len(self.spins) * (sweeps + 1))
+        for done in range(0, len(out), max(1, rounds)):
+            checkpoint()
+            if rounds:
+                sweep.record(*self._sweep_arguments, sweeps, out[done : done + rounds])
+            else:
+                self.sweep(sweeps)
+                sweep.record(*self._sweep_arguments, 0, out[done : done + 1])
 
     @cached_property
     def _cluster_arguments(self) -> tuple[object, ...]:

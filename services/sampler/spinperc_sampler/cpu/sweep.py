@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.jit import inline, kernel
+from spinperc_core.lattice import Words
 from spinperc_core.rng import State, open_state, save_state
 from spinperc_core.simd import Vector, load, reinterpret, store
-from spinperc_sampler.cpu.layout import LANES, Layout, Spins, refresh_ghosts
+from spinperc_sampler.cpu.layout import LANES, Layout, Spins, read, refresh_ghosts
 from spinperc_sampler.metropolis import choose, flips
 
 
@@ -52,3 +53,18 @@ def sweep(
                 store(spins, here + j, spin ^ flipped)
             refresh_ghosts(spins, layout, k)
     save_state(state, generator)
+
+
+@kernel
+def record(
+    spins: Spins,
+    layout: Layout,
+    starts: Spins,
+    digits: NDArray[np.uint64],
+    state: State,
+    sweeps: int,
+    out: Words,
+) -> None:
+    for i in range(len(out)):
+        sweep(spins, layout, starts, digits, state, sweeps)
+        read(spins, layout, out[i])
