@@ -104,6 +104,7 @@ def train_request(study: Study, inputs: dict[float, str]) -> dann_pb2.TrainReque
         input=study.learners_input,
         bond_probability=study.bond_probability,
         ordered_at_high=study.model == "site",
+        masks_only=study.clusters == "fk",
         **study.dann.model_dump(exclude={"enabled"}),
     )
     for control, dataset in inputs.items():

@@ -46,7 +46,7 @@ class Steering:
             self.verdict = f"The target error was not reached: {reason}."
 
     def _resolve(self, size: int, interval: tuple[float, float]) -> Iterator[list[Order]]:
-        """Narrow the grid. A new size starts on the steep part of the one before, which is wider."""
+        """Narrow the grid. A new size starts on the wider steep part of the one before."""
         for _ in range(_NARROWINGS):
             if self.ledger.at(size):
                 interval, points = self._steep_part(size)

@@ -15,7 +15,10 @@ Positive = Annotated[float, Field(gt=0)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+    # The form labels each field with its title, so that is the key of study files.
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, frozen=True, field_title_generator=lambda key, _: key
+    )
 
 
 class Grid(Section):
@@ -70,10 +73,10 @@ class Dann(Section):
     ranges: Interval | None = Field(
         None, description="Label lattices up to low and from high. Searched for if unset."
     )
-    members: int | None = Field(None, ge=2, le=32, description="Networks in the ensemble.")
-    steps: int | None = Field(None, ge=10, le=100_000, description="Steps of each training.")
-    batch_size: int | None = Field(None, ge=8, le=1024, description="Lattices in a step.")
-    reversal: float | None = Field(None, ge=0, description="The reversed gradient's weight.")
+    members: int = Field(8, ge=2, le=32, description="Networks in the ensemble.")
+    steps: int = Field(200, ge=10, le=100_000, description="Steps of each training.")
+    batch_size: int = Field(64, ge=8, le=1024, description="Lattices in a step.")
+    reversal: float = Field(0.1, ge=0, le=1000, description="The reversed gradient's weight.")
 
 
 class Wrapping(Section):

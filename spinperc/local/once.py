@@ -3,11 +3,14 @@
 import json
 import secrets
 import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from spinperc.local.processes import Supervisor, free_port, python
+from spinperc.local.processes import Supervisor, free_port, listening, python
 from spinperc.local.stack import Environment, base_environment, start_prefect, start_service
 from spinperc_core import errors
 from spinperc_core.settings import Settings
@@ -23,12 +26,20 @@ def run_once(study: Study, settings: Settings, listener: Listener) -> str:
     keep_logs = False
     try:
         with Supervisor(folder) as supervisor:
-            login = f"spinperc:{secrets.token_hex(20)}"
-            found = start_prefect(supervisor, env, folder / "prefect", free_port(), login, ui=False)
+            database = folder / "prefect" / "prefect.db"
+            template = settings.home / "cache" / f"prefect-{version('prefect')}.db"
+            database.parent.mkdir()
+            if template.exists():
+                shutil.copyfile(template, database)
+            port, login = free_port(), f"spinperc:{secrets.token_hex(20)}"
+            found = start_prefect(supervisor, env, database.parent, port, login, ui=False)
             for name in _services_of(study):
                 if not getattr(settings, f"{name}_address"):
                     found |= start_service(supervisor, name, env, free_port())
-            return follow_flow(supervisor, study, env | found, listener)
+            if not template.exists():
+                supervisor.wait_until(lambda: listening(port))
+                _keep_as_template(database, template)
+            return _follow_flow(supervisor, study, env | found, listener)
     except errors.SpinpercError as error:
         keep_logs = type(error) in (errors.SpinpercError, errors.UnavailableError)
         if keep_logs and str(folder) not in str(error):
@@ -38,7 +49,16 @@ def run_once(study: Study, settings: Settings, listener: Listener) -> str:
         shutil.rmtree(folder / "prefect" if keep_logs else folder, ignore_errors=True)
 
 
-def follow_flow(supervisor: Supervisor, study: Study, env: Environment, listener: Listener) -> str:
+def _keep_as_template(database: Path, template: Path) -> None:
+    """Setting up an empty database is half of the server's start-up, so later runs copy one."""
+    copy = database.with_name("template.db")
+    with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(copy)) as target:
+        source.backup(target)
+    template.parent.mkdir(exist_ok=True)
+    shutil.move(copy, template)
+
+
+def _follow_flow(supervisor: Supervisor, study: Study, env: Environment, listener: Listener) -> str:
     study_path, events_path = supervisor.logs / "study.json", supervisor.logs / "events.jsonl"
     study_path.write_text(study.model_dump_json())
     events_path.touch()

@@ -1,0 +1,107 @@
+"""What a study will roughly cost, for `spinperc run --dry-run`."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from spinperc_core.lattice import word_count
+from spinperc_core.limits import GROUP
+from spinperc_core.settings import load_settings
+from spinperc_core.store import open_store
+from spinperc_core.threads import thread_count
+from spinperc_flows.orders import Order, imported_orders, scan_orders
+from spinperc_flows.study import Study
+
+# Nanoseconds of one core for each site, fitted to the presets on the machine of
+# docs/performance.md. They only serve this forecast; no result depends on them.
+_GEOMETRIC_CENSUS, _CRITICAL_CENSUS, _PCA, _TRAINING = 2.0, 7.0, 0.5, 14.0
+_ALGORITHMS = {"wolff": 45.0, "swendsen-wang": 250.0}
+_CURIE = {2: 2.269, 3: 4.512}
+_START_SECONDS, _ORDER_SECONDS, _STEP_SECONDS = 20.0, 0.08, 0.002
+_OTHER_TRAININGS = 10  # the search and the alternatives, in members
+_CENSUS_BYTES, _MEMBER_BYTES = 200, 400  # for each lattice; for each site
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """For an empty store. With a target error, `seconds` grows up to `most_seconds`."""
+
+    points: int
+    samples: int
+    cores: int
+    seconds: float
+    most_seconds: float
+    disk_bytes: int
+
+    def __str__(self) -> str:
+        time = f"about {_duration(self.seconds)}"
+        if self.most_seconds > self.seconds:
+            time += f" for the scan, and {_duration(self.most_seconds)} if the budget is spent,"
+        return (
+            f"{self.points:,} points, {self.samples:,} lattices\n"
+            f"Time: {time} on {self.cores} cores\n"
+            f"Disk: about {self.disk_bytes / 1e9:.2g} GB\n"
+            "What is already in the store takes no time and no more room."
+        )
+
+
+def forecast(study: Study) -> Forecast:
+    settings, cores = load_settings(), thread_count()
+    orders = imported_orders(study, open_store(settings)) if study.imported else scan_orders(study)
+    work = sum(_order_seconds(study, order) for order in orders)
+    kept = sum(_packed_bytes(study, o) * (o.learned + (not o.imported)) for o in orders if o.kept)
+    passing = max((_packed_bytes(study, o) for o in orders if not o.kept), default=0)
+    samples = sum(order.count for order in orders)
+    disk = kept + samples * _CENSUS_BYTES
+
+    learned = Counter[int]()
+    for order in orders:
+        learned[order.size**study.dim] += order.count * order.learned
+    dann = study.dann
+    for sites, count in (+learned).items():
+        work += study.pca.enabled * 1e-9 * _PCA * sites * count
+        steps = dann.enabled * (dann.members + _OTHER_TRAININGS) * dann.steps
+        work += steps * (_STEP_SECONDS + 1e-9 * _TRAINING * sites * dann.batch_size)
+        disk += dann.enabled * dann.members * _MEMBER_BYTES * sites
+
+    steering = 0.0
+    if study.target_error:
+        middle = study.controls[len(study.controls) // 2]
+        typical = Order(study.sizes[-1], middle, GROUP)
+        steering = _order_seconds(study, typical) * study.budget / (GROUP * _sites(study, typical))
+        passing = max(passing, _packed_bytes(study, typical))
+        disk += _CENSUS_BYTES * study.budget // study.sizes[len(study.sizes) // 2] ** study.dim
+    return Forecast(
+        len({(order.size, order.control) for order in orders}),
+        samples,
+        cores,
+        round(_START_SECONDS + work / cores),
+        round(_START_SECONDS + (work + steering) / cores),
+        disk + settings.fan_out * passing,
+    )
+
+
+def _sites(study: Study, order: Order) -> int:
+    return order.size**study.dim
+
+
+def _packed_bytes(study: Study, order: Order) -> int:
+    return 8 * word_count(_sites(study, order)) * order.count
+
+
+def _order_seconds(study: Study, order: Order) -> float:
+    geometric = study.model == "ising" and study.bond_probability_at(order.control) is None
+    nanoseconds = _GEOMETRIC_CENSUS if geometric else _CRITICAL_CENSUS
+    if study.model == "ising" and not order.imported:
+        # Local updates slow down towards T_c, until cluster updates take over.
+        reduced = abs(order.control / _CURIE[study.dim] - 1) + abs(study.field) ** 0.6
+        local = 1 + 0.1 / max(reduced, order.size**-1.6) ** 1.25
+        chosen = local if study.algorithm == "metropolis" else min(local, order.size**0.5 * 6)
+        nanoseconds += _ALGORITHMS.get(study.algorithm, chosen)
+    return _ORDER_SECONDS + 1e-9 * nanoseconds * order.count * _sites(study, order)
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} seconds"

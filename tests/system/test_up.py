@@ -1,0 +1,130 @@
+"""`spinperc up`, used through the Prefect UI in a real browser."""
+
+import json
+import os
+import shutil
+import signal
+import time
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import spinperc
+from spinperc_flows.study_file import preset_names
+from tests.system.running import Machine, finish, wait_for
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory, cache, minio_program):
+    with Machine(tmp_path_factory.mktemp("up"), cache) as machine:
+        installed = machine.home / "minio"  # spares a second download
+        installed.mkdir()
+        (installed / "prefix").symlink_to(minio_program.parent.parent)
+        (installed / "complete").touch()
+        machine.process = machine.start("up", "--minio", "--json")
+        machine.addresses = json.loads(machine.process.stdout.readline())
+        machine.env |= machine.addresses["environment"]
+        login = tuple(machine.addresses["login"].split(":"))
+        url = f"{machine.addresses['ui']}/api"
+        with httpx.Client(base_url=url, auth=login, trust_env=False, timeout=60) as machine.api:
+            yield machine
+
+
+def test_every_preset_is_a_deployment_behind_the_login(up):
+    deployments = up.api.post("/deployments/filter").json()
+    assert sorted(deployment["name"] for deployment in deployments) == preset_names()
+    assert up.api.post("/deployments/filter", auth=None).status_code == 401
+
+
+@pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
+def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(viewport={"width": 1300, "height": 1400})
+        page.set_default_timeout(60_000)
+        outside = []
+        local = (up.addresses["ui"], "data:", "blob:")
+        page.route(lambda url: not url.startswith(local), lambda r: (outside.append(r), r.abort()))
+        page.goto(up.addresses["ui"])
+        page.locator("input[type=password]").fill(up.addresses["login"])
+        page.keyboard.press("Enter")
+        page.get_by_role("link", name="Deployments").first.click()
+        page.get_by_role("link", name="quick").click()
+        page.get_by_role("button", name="Run", exact=True).click()
+        page.get_by_text("Custom run").click()
+
+        expect(page.get_by_text("Lattices at each point.")).to_be_visible()
+        samples = page.get_by_role("spinbutton", name="samples")
+        expect(samples).to_have_value("1000")
+        samples.fill("128")
+        page.get_by_role("spinbutton", name="members").fill("2")
+        page.get_by_role("spinbutton", name="steps").fill("40")
+        page.get_by_role("button", name="Submit").click()
+
+        run = wait_for(lambda: up.api.post("/flow_runs/filter").json())[0]
+        assert run["parameters"]["study"]["samples"] == 128
+        assert final_state(up, run) == "COMPLETED"
+        page.goto(f"{up.addresses['ui']}/v2/runs/flow-run/{run['id']}")
+        page.get_by_role("tab", name="Artifacts").click()
+        for key in ("progress", "estimates", "report"):
+            expect(page.get_by_text(key, exact=True).first).to_be_visible()
+        artifacts = {each["key"]: each for each in up.api.post("/artifacts/filter").json()}
+        page.goto(f"{up.addresses['ui']}/v2/artifacts/artifact/{artifacts['estimates']['id']}")
+        expect(page.get_by_role("cell", name="PCA").first).to_be_visible()
+        figure = next(each for each in artifacts.values() if each["type"] == "image")
+        page.goto(f"{up.addresses['ui']}/v2/artifacts/artifact/{figure['id']}")
+        page.wait_for_function("[...document.images].some(image => image.naturalWidth > 500)")
+        assert not outside
+
+    assert artifacts["progress"]["data"] == 100
+    named = {"task_runs": {"name": {"any_": ["sample L=16 T=4.47", "dann L=16"]}}}
+    wait_for(lambda: up.api.post("/task_runs/count", json=named).json() == 2)
+    command = artifacts["report"]["data"].split("```")[1].split()
+    up.spinperc(*command[1:])
+    assert (up.folder / "report/report.html").exists()
+    for name, value in up.addresses["environment"].items():
+        monkeypatch.setenv(name, value)
+    assert spinperc.classify(spinperc.sample(16, 3.5, 4).spins, "quick").probability.min() > 0.5
+
+
+def final_state(up, run):
+    def ended():
+        state = up.api.get(f"/flow_runs/{run['id']}").json()["state_type"]
+        return state in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") and state
+
+    return wait_for(ended, seconds=300)
+
+
+def test_cancelling_stops_the_work_in_the_services(up):
+    deployment = up.api.get("/deployments/name/spinperc/paper").json()
+    study = deployment["parameters"]["study"] | {"algorithm": "wolff", "samples": 10**6}
+    url = f"/deployments/{deployment['id']}/create_flow_run"
+    run = up.api.post(url, json={"parameters": {"study": study}}).json()
+    (sampler,) = up.processes("serve", "sampler")
+
+    def busy():
+        before = sum(sampler.cpu_times()[:2])
+        time.sleep(0.5)
+        return sum(sampler.cpu_times()[:2]) - before > 0.05
+
+    wait_for(busy)
+    up.api.post(f"/flow_runs/{run['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+    assert final_state(up, run) == "CANCELLED"
+    wait_for(lambda: not busy(), seconds=5)
+
+
+def test_no_secret_is_logged_and_ctrl_c_stops_it_all(up):
+    assert "already running" in up.spinperc("up", status=2).stderr
+    shown = up.api.post("/logs/filter").text + up.api.post("/artifacts/filter").text
+    shown += "".join(log.read_text() for log in (up.home / "up/logs").iterdir())
+    secrets = [path.read_text() for path in (up.home / "secrets").glob("[a-z]*")]
+    assert len(secrets) == 3 and not any(secret in shown for secret in secrets)
+    up.process.send_signal(signal.SIGINT)
+    finish(up.process)
+    assert up.processes() == []
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(up.addresses["environment"]["SPINPERC_S3_ENDPOINT"], trust_env=False)
