@@ -98,8 +98,10 @@ def any_bit(typing: Any, value: Any) -> Any:
     """Whether any bit of a vector, or of a plain word, is set."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = 8 * VECTOR_BYTES if isinstance(value, VectorType) else value.bitwidth
-        whole = builder.bitcast(args[0], ir.IntType(bits))
+        whole = args[0]
+        if isinstance(value, VectorType):  # as one wide integer, it would be taken apart in scalars
+            lanes = builder.icmp_unsigned("!=", whole, whole.type(None))
+            whole = builder.bitcast(lanes, ir.IntType(value.lanes))
         return builder.icmp_unsigned("!=", whole, whole.type(0))
 
     return types.boolean(value), build
