@@ -34,8 +34,7 @@ def seed_state(source: np.random.Generator, generators: int = 8) -> State:
 def binary_digits(probability: float) -> NDArray[np.uint64]:
     """The digits after the point, most significant first, each as a word of all 0 or all 1."""
     fraction = min(int(probability * 2.0**DIGITS), 2**DIGITS - 1)
-    digits = np.array([fraction >> shift & 1 for shift in reversed(range(DIGITS))], np.uint64)
-    return -digits
+    return -(np.uint64(fraction) >> np.arange(DIGITS, dtype=np.uint64)[::-1] & np.uint64(1))
 
 
 @inline
