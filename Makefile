@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := core services flows spinperc
 
-.PHONY: run test lint protos constraints
+.PHONY: run test lint bench protos constraints
 
 run: $(INSTALLED) .venv/kernels
 	$(BIN)/spinperc run
@@ -16,6 +16,15 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(INSTALLED) .venv/kernels .venv-peers/installed
+	$(BIN)/python -m benchmarks $(STAGES)
+
+# Beside TensorFlow, the peers would resolve to older and slower releases.
+.venv-peers/installed: benchmarks/peers/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode --requirement $<
+	touch $@
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -65,4 +74,4 @@ check-manifests: $(INSTALLED)
 	$(BIN)/pytest tests/deploy/check_manifests.py $(ARGS)
 
 check-images: $(INSTALLED)
-	$(BIN)/pytest tests/deploy/check_images.py $(ARGS)
+	unshare --net $(BIN)/pytest tests/deploy/check_images.py $(ARGS)

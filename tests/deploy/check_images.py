@@ -1,0 +1,134 @@
+"""`make check-images`: a study on the images that `make images ENGINE=buildah` built.
+
+It needs root, and buildah, ip, minio and PostgreSQL's programs on PATH. Nothing in it has a route
+out of its own network namespaces.
+"""
+
+import io
+import json
+import re
+import shlex
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pytest
+
+from spinperc_core.settings import SERVICES
+from spinperc_flows.study_file import load_study, preset_names
+from tests.deploy.cluster import Cluster
+from tests.deploy.manifests import generated_secrets
+
+STUDY = ["sizes=[6,8,10]", "samples=200", "refine=[]", "scan.step=0.2", "dann.steps=30"]
+TOKEN = generated_secrets()["token"]["SPINPERC_TOKEN"]
+LOGIN = generated_secrets()["prefect"]["PREFECT_API_AUTH_STRING"]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    logs = tmp_path_factory.mktemp("logs")
+    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), logs) as cluster:
+        Path(folder).chmod(0o755)
+        cluster.start("minio", "postgres", "sampler", *SERVICES)
+        cluster.start("prefect")
+        cluster.start("flows")
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def prefect(cluster):
+    url = f"http://{cluster.named('prefect')[0].address}:4200/api"
+    with httpx.Client(base_url=url, auth=tuple(LOGIN.split(":")), trust_env=False) as client:
+        yield (
+            lambda path, **body: client.post(path, json=body, timeout=60).raise_for_status().json()
+        )
+
+
+@pytest.fixture(scope="module")
+def artifacts(cluster, prefect):
+    """Those of a finished study."""
+    (quick,) = prefect("/deployments/filter", deployments={"name": {"any_": ["quick"]}})
+    study = load_study("quick", STUDY).model_dump()
+    run = prefect(f"/deployments/{quick['id']}/create_flow_run", parameters={"study": study})
+    this, deadline = {"id": {"any_": [run["id"]]}}, time.monotonic() + 1800
+    while run["state_type"] in ("SCHEDULED", "PENDING", "RUNNING") and time.monotonic() < deadline:
+        time.sleep(2)
+        (run,) = prefect("/flow_runs/filter", flow_runs=this)
+    assert run["state_type"] == "COMPLETED", (run["state"]["message"], cluster.supervisor.logs)
+    return {each["key"]: each["data"] for each in prefect("/artifacts/filter", flow_runs=this)}
+
+
+def metrics(pod, **headers):
+    return pod.get(9500, "/metrics", headers=headers)
+
+
+def test_pods_are_not_root_and_cannot_write_their_image(cluster):
+    for pod in filter(lambda pod: pod.root, cluster.pods):
+        assert pod.exec("id", "-u").stdout == b"10001\n"
+        assert b"Read-only file system" in pod.exec("touch", "/var/tmp/file").stderr
+
+
+@pytest.mark.parametrize(
+    ("library", "holders"),
+    [("tensorflow", {"dann"}), ("sklearn", {"pca"}), ("prefect", {"flows", "prefect"})],
+)
+def test_a_library_is_only_where_it_is_needed(cluster, library, holders):
+    path = f"opt/spinperc/lib/*/site-packages/{library}"
+    assert {pod.name for pod in cluster.pods if pod.root and any(pod.root.glob(path))} == holders
+
+
+def test_listeners_want_their_credentials(cluster):
+    assert cluster.named("prefect")[0].get(4200, "/api/admin/version").status_code == 401
+    assert cluster.named("minio")[0].get(9000, "/").status_code == 403
+    assert {metrics(cluster.named(name)[0]).status_code for name in SERVICES} == {401}
+
+
+def test_the_ui_is_served_and_every_preset_is_registered(cluster, prefect):
+    page = cluster.named("prefect")[0].get(4200, "/", follow_redirects=True)
+    assert page.is_success and "<script" in page.text
+    assert {each["name"] for each in prefect("/deployments/filter")} == set(preset_names())
+
+
+def test_the_command_in_the_artifact_fetches_the_report(cluster, artifacts):
+    inner = re.search(r"kubectl -n spinperc exec deploy/flows -- (.*) \| tar", artifacts["report"])
+    fetched = cluster.named("flows")[0].exec(*shlex.split(inner[1]))
+    assert fetched.returncode == 0, fetched.stderr.decode()
+    with tarfile.open(fileobj=io.BytesIO(fetched.stdout)) as report:
+        assert b"<html" in report.extractfile("report/report.html").read()
+        estimates = json.load(report.extractfile("report/results.json"))["estimates"]
+    assert set(estimates) >= {"pca", "dann", "wrapping"}
+    assert estimates["pca"]["pearson"] > 0.99
+
+
+def test_every_replica_did_a_share(cluster, artifacts):
+    for pod in filter(lambda pod: pod.name in SERVICES, cluster.pods):
+        counters = metrics(pod, authorization=f"Bearer {TOKEN}").text
+        assert re.search(r'spinperc_calls_total\{.*status="OK"', counters), pod.label
+
+
+def test_the_flow_runner_imports_lists_and_deletes(cluster, artifacts):
+    (flows,) = cluster.named("flows")
+    np.save(flows.scratch / "mine.npy", np.ones((40, 6, 6, 6), np.int8))
+
+    def spinperc(words):
+        done = flows.exec("spinperc", *words.split())
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode()
+
+    spinperc("import mine.npy --name mine --temperature 4")
+    assert "mine" in spinperc("list --json")
+    spinperc("delete mine")
+    assert "mine" not in spinperc("list --json")
+
+
+def test_services_drain_on_sigterm_and_no_secret_was_shown(cluster, artifacts):
+    for pod in filter(lambda pod: pod.name in SERVICES, cluster.pods):
+        pod.child.release()
+        assert pod.child.tether.wait() == 0
+        assert json.loads(pod.child.log.read_text().splitlines()[-1])["message"] == "draining"
+    assert not any(pod.child.deaths for pod in cluster.pods)
+    shown = "".join(pod.child.log.read_text() for pod in cluster.pods) + str(artifacts)
+    assert not any(each in shown for each in re.findall("[0-9a-f]{40}", str(generated_secrets())))

@@ -1,0 +1,187 @@
+"""`make check-manifests`: deploy/ against a real API server on loopback.
+
+It needs etcd, kube-apiserver, kubectl, docker-compose and openssl on PATH. No pod runs.
+"""
+
+import base64
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+
+from spinperc.local.processes import LOOPBACK, Supervisor, free_port
+from tests.deploy.manifests import (
+    DEPLOY,
+    ROOT,
+    command,
+    container,
+    containers,
+    generated_secrets,
+    of_kind,
+    parse,
+    pods,
+)
+
+OVERLAYS = sorted(path.name for path in (DEPLOY / "overlays").iterdir())
+run = partial(subprocess.run, capture_output=True, text=True)
+
+
+class ApiServer:
+    """A new, empty one, with RBAC and Pod Security."""
+
+    def __init__(self, supervisor, folder):
+        self.port, self.certificate = free_port(), folder / "apiserver.crt"
+        self.token, key, users = secrets.token_hex(20), folder / "accounts.key", folder / "users"
+        users.write_text(f"{self.token},admin,admin,system:masters\n")
+        run(["openssl", "genrsa", "-out", key, "2048"], check=True)
+        clients, peers = (f"http://{LOOPBACK}:{free_port()}" for _ in range(2))
+        etcd = {
+            "data-dir": folder / "etcd",
+            "listen-client-urls": clients,
+            "advertise-client-urls": clients,
+            "listen-peer-urls": peers,
+            "initial-advertise-peer-urls": peers,
+            "initial-cluster": f"default={peers}",
+        }
+        server = {
+            "etcd-servers": clients,
+            "bind-address": LOOPBACK,
+            "advertise-address": LOOPBACK,
+            "endpoint-reconciler-type": "none",
+            "secure-port": self.port,
+            "cert-dir": folder,
+            "authorization-mode": "RBAC",
+            "token-auth-file": users,
+            "service-account-issuer": "spinperc-check",
+            "service-account-key-file": key,
+            "service-account-signing-key-file": key,
+            "service-cluster-ip-range": "10.96.0.0/24",
+        }
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(folder)}  # no kubeconfig of the user's
+        for program, flags in {"etcd": etcd, "kube-apiserver": server}.items():
+            words = [program, *(f"--{flag}={value}" for flag, value in flags.items())]
+            supervisor.start(program, words, self.env)
+        supervisor.wait_until(lambda: not self.attempt("get", "--raw", "/readyz").returncode)
+
+    def attempt(self, *arguments, input=None):
+        access = [f"--server=https://{LOOPBACK}:{self.port}", f"--token={self.token}"]
+        access += [f"--certificate-authority={self.certificate}", "--namespace=spinperc"]
+        words = ["kubectl", *access, "--warnings-as-errors", *arguments]
+        return run(words, env=self.env, input=input)
+
+    def kubectl(self, *arguments):
+        done = self.attempt(*arguments)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    def get(self, kinds):
+        return parse(self.kubectl("get", kinds, "--output=yaml"))
+
+
+@pytest.fixture
+def api(tmp_path):
+    with Supervisor(tmp_path / "logs") as supervisor:
+        yield ApiServer(supervisor, tmp_path)
+
+
+def with_overlays(overlays, folder):
+    """A copy of deploy/, edited as the manual says."""
+    path = shutil.copytree(DEPLOY, folder / "deploy") / "Kustomization"
+    for name in overlays:
+        path.write_text(path.read_text().replace(f"#  - overlays/{name}", f"  - overlays/{name}"))
+    return path.parent
+
+
+def test_a_second_apply_changes_nothing_and_leaves_the_replicas(api):
+    def versions():
+        found = api.get("deployments,statefulsets,jobs,services,hpa,networkpolicies")
+        return [item["metadata"]["resourceVersion"] for item in found]
+
+    api.kubectl("apply", "-f", DEPLOY)
+    api.kubectl("scale", "deployment/sampler", "--replicas=3")
+    before = versions()
+    api.kubectl("apply", "-f", DEPLOY)
+    assert versions() == before
+
+
+@pytest.mark.parametrize("overlays", [*([name] for name in OVERLAYS), OVERLAYS], ids="+".join)
+def test_overlays_apply_twice_and_to_and_from_the_plain_files(api, tmp_path, overlays):
+    folder = with_overlays(overlays, tmp_path)
+    for _ in range(2):
+        api.kubectl("apply", "-k", folder)
+
+    applied = pods(api.get("deployments,statefulsets"))
+    assert ("minio" in applied) == ("s3" not in overlays)
+    for name in of_kind("Deployment"):
+        gpu = "gpu" in overlays and name in ("sampler", "dann")
+        for each in containers(applied[name]):
+            assert each["image"].startswith("localhost/") == ("registry" not in overlays)
+            assert (
+                ("-gpu:" in each["image"])
+                == ("nvidia.com/gpu" in each["resources"]["limits"])
+                == gpu
+            )
+        if name != "prefect":
+            store = {"secretRef": {"name": "s3" if "s3" in overlays else "minio"}}
+            assert store in applied[name]["spec"]["containers"][0]["envFrom"]
+
+    api.kubectl("apply", "-f", DEPLOY)
+    api.kubectl("apply", "-k", folder)
+
+
+def test_control_what_is_not_restricted_is_refused(api):
+    api.kubectl("apply", "-f", DEPLOY)
+    account = json.dumps({"spec": {"serviceAccountName": "secrets"}})
+    pod = api.attempt("run", "plain", "--image=none", f"--overrides={account}")
+    assert pod.returncode and 'forbidden: violates PodSecurity "restricted' in pod.stderr
+
+    lax = (DEPLOY / "60-flows.yaml").read_text().replace("runAsNonRoot: true", "")
+    deployment = api.attempt("apply", "-f", "-", input=lax)
+    assert deployment.returncode and "would violate PodSecurity" in deployment.stderr
+
+
+def test_the_job_generates_the_secrets_once_and_cannot_read_them(api, tmp_path):
+    api.kubectl("apply", "-f", DEPLOY)
+    account = pods()["secrets"]["spec"]["serviceAccountName"]
+    (tmp_path / "token").write_text(api.kubectl("create", "token", account).strip())
+    shutil.copy(api.certificate, tmp_path / "ca.crt")
+
+    def job():
+        env = {"KUBERNETES_SERVICE_HOST": LOOPBACK, "KUBERNETES_SERVICE_PORT": str(api.port)}
+        _, *arguments = command(container("secrets"))
+        done = run([sys.executable, *arguments], env=env, cwd=tmp_path, check=True)
+        found = {name: s["data"] for name, s in of_kind("Secret", among=api.get("secrets")).items()}
+        return done.stdout.split()[1::2], found
+
+    said, first = job()
+    assert set(said) == {"created"}
+    assert {n: set(s) for n, s in first.items()} == {
+        n: set(s) for n, s in generated_secrets().items()
+    }
+    assert len(base64.b64decode(first["token"]["SPINPERC_TOKEN"])) == 40
+    api.kubectl("delete", "job/secrets")  # as its time to live does
+    api.kubectl("apply", "-f", DEPLOY)
+    assert job() == (["kept"] * len(first), first)
+
+    api.kubectl("delete", "secret/token")
+    _, rotated = job()
+    assert [name for name in first if rotated[name] != first[name]] == ["token"]
+
+    identity = f"--as=system:serviceaccount:spinperc:{account}"
+    for verb in ("get", "list", "watch", "update", "patch", "delete"):
+        assert api.attempt("auth", "can-i", verb, "secrets", identity).stdout == "no\n"
+
+
+def test_compose_accepts_its_file_only_with_secrets(tmp_path):
+    shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns(".env"))
+    config = ["docker-compose", "--file", "deploy/compose/compose.yaml", "config", "--quiet"]
+    refused = run(config, cwd=tmp_path)
+    assert refused.returncode and "make deploy/compose/.env" in refused.stderr
+    run(["make", "--file", ROOT / "Makefile", "deploy/compose/.env"], cwd=tmp_path, check=True)
+    accepted = run(config, cwd=tmp_path)
+    assert (accepted.returncode, accepted.stderr) == (0, "")
