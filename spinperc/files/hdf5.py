@@ -33,7 +33,9 @@ def open_hdf5(path: Path) -> Iterator[list[Array]]:
                 if not names:
                     raise InputError("mcising stored no configurations; set store_configs=True")
             yield [_array(file, name, known) for name in names]
-    except (OSError, RuntimeError, KeyError, TypeError, UnicodeError) as error:
+    except InputError:
+        raise
+    except (OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"HDF5 cannot read it ({error})") from None
 
 

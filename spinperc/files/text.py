@@ -11,6 +11,7 @@ from pathlib import Path
 from spinperc_core.errors import InputError
 
 MAX_LINE = 64 << 20  # characters
+MAX_VALUES = 2_200_000  # in a row; 128³ sites fit
 MAX_PREAMBLE = 1000  # lines of text before the numbers
 GLANCE = 2000  # the characters of a line that tell numbers from text
 
@@ -44,7 +45,10 @@ def number(cell: str) -> float | None:
 
 def split(line: str, separator: str | None) -> list[str]:
     """The cells of a line, without the empty ones at its end. No separator means whitespace."""
-    if separator is None and _BITS.fullmatch(line.strip()):
+    bits = separator is None and _BITS.fullmatch(line.strip())
+    if len(line) > MAX_VALUES and (bits or len(line.split(separator, MAX_VALUES)) > MAX_VALUES):
+        raise InputError(f"a row is over the limit of {MAX_VALUES:,} values; use .npy or HDF5")
+    if bits:
         return list(line.strip())
     if '"' not in line:
         cells = line.split(separator)

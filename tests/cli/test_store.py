@@ -8,13 +8,15 @@ import pandas as pd
 import pytest
 
 from spinperc import classify, find_clusters, largest_cluster
-from spinperc_clusters.labelling import label
+from spinperc.api.store import FOLDERS
+from spinperc_clusters import labelling
 from spinperc_core.errors import DamagedError, InputError, NotFoundError, StoreError
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset, read_lattices, verify
-from spinperc_core.store.folder import FolderStore
+from spinperc_core.store.folder import PARTIAL, FolderStore
 from spinperc_core.threads import no_progress
 from spinperc_dann.registry import list_versions
+from spinperc_pca import stored as pca
 from spinperc_sampler.models import SitePercolation, Source
 from spinperc_sampler.storage import sample_into
 from tests.files.helpers import publish_untrained, random_spins, spinperc
@@ -50,7 +52,7 @@ def study(store, name, lattices, models=(), **details):
     """A study's entry, as the flow leaves it."""
     keys = list(models)
     for dataset in lattices:
-        labelled = label(store, dataset, None, "all", "largest", no_progress)
+        labelled = labelling.label(store, dataset, None, "all", "largest", no_progress)
         keys += [dataset.key, labelled.masks, labelled.census]
     files = {path: catalog.put_file(store, path.encode()) for path in ("report.html", "tables/a")}
     key = catalog.entry_key("study", name, keys=keys)
@@ -264,3 +266,7 @@ def test_a_study_exports_its_own_models_and_not_a_namesakes(store):
     outputs = loaded.serve(masks)["probability"]
     np.testing.assert_allclose(outputs, classify(SPINS[:8], "same", 1).probability, atol=0.01)
     assert abs(outputs - classify(SPINS[:8], "same", 2).probability).numpy().max() > 0.02
+
+
+def test_every_folder_that_a_service_writes_to_can_be_freed():
+    assert {labelling.CENSUS, labelling.MASKS, pca.FOLDER, catalog.FILES, PARTIAL} < set(FOLDERS)

@@ -218,6 +218,7 @@ REFUSALS = {
     "text gap": (lambda: raw("1,1,1,1\n1,,1,1\n"), {}, "line 2, column 2 is ''"),
     "ragged": (lambda: raw("1 1 1 1\n1 1 1\n"), {}, "line 2 has 3 values, but line 1 has 4"),
     "extra column": (lambda: raw(lines(with_column(True))), {}, "--temperature-key"),
+    "long row": (lambda: raw("1 " * 2048**2), {}, "limit of 2,200,000 values"),
     "utf-16": (lambda: raw(lines(FLAT).encode("utf-16")), {}, "save it as UTF-8"),
     "empty file": (lambda: raw(""), {}, "no rows of numbers"),
     "empty array": (lambda: npy(SPINS[:0]), {}, "no lattices"),
