@@ -137,3 +137,13 @@ def test_gaps_and_far_couplings_are_left_out():
     assert list(found) == [1, 4]
     for index, blocks in found.items():
         assert abs(blocks.mean("x") - targets[index]) < 4 * jackknife_error(blocks, "x") < 0.3
+
+
+def test_censuses_of_one_temperature_count_as_one(store, label, reweight):
+    spins = STATES[np.random.default_rng(4).choice(512, 2048, p=boltzmann(3.0))]
+    whole, *halves = (
+        (label(put_lattices(store, name, part)).census, 3.0)
+        for name, part in (("whole", spins), ("a", spins[:1024]), ("b", spins[1024:]))
+    )
+    (estimate,) = reweight([whole], [3.2])
+    assert list(reweight(halves, [3.2])) == [estimate]

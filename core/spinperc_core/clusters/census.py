@@ -92,7 +92,9 @@ def take_census(lattices: Lattices, bonds: Bonds) -> Census:
     parallel_slices(tally, len(lattices), lattices.sites)
     axes = 1 << np.arange(lattices.dim)[::-1]
     down, up = (
-        Clusters(*t[:, [LARGEST, SECOND, SQUARES]].T, t[:, [WRAPS]] & axes != 0, t[:, HISTOGRAM:])
+        Clusters(
+            t[:, LARGEST], t[:, SECOND], t[:, SQUARES], t[:, [WRAPS]] & axes != 0, t[:, HISTOGRAM:]
+        )
         for t in (tallies[:, 0], tallies[:, 1])
     )
     bond_count = tallies[:, 0, BONDS] if bonds.random else None

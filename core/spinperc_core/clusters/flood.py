@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from spinperc_core.clusters.grid import (
     BOND,
-    BONDED,
-    FIELDS,
     FIRST_SITE,
     HOP,
     NEXT,
@@ -23,17 +21,15 @@ from spinperc_core.clusters.grid import (
     sites_of,
     spread_up,
 )
+from spinperc_core.clusters.sweeps import FREE, PENDING, TAKEN, Cells, sweep
 from spinperc_core.jit import inline, kernel
 from spinperc_core.lattice import Words
 from spinperc_core.rng import State
 from spinperc_core.simd import popcount
 
-FREE = BONDED  # sites that no fill has taken
-PENDING = FIELDS  # sites that the running fill has reached but not yet spread from
-TAKEN = FIELDS + 1  # sites of the running fill
-BEST = FIELDS + 2  # those of the best fill, in the order of its list of cells
+BEST = TAKEN + 1  # the sites of the best fill, in the order of its list of cells
 
-Cells = NDArray[np.uint32]
+WIDE = 32  # a flood that has one cell in this many queued is worth sweeping for
 
 
 @inline
@@ -67,10 +63,15 @@ def _fill(
     """Move a cluster from FREE to TAKEN, and list its cells. Returns its size and their number."""
     head = size = count = 0
     queue[0], grid[PENDING, start], tail = start, seed, 1
+    wide = 8 + len(layout) // WIDE
     while head < tail:
+        if tail - head > wide:
+            size, count, tail = sweep(grid, layout, queue, cells)
+            head, wide = 0, len(layout)
+            continue
         cell = queue[np.uint64(head & len(queue) - 1)]
         head += 1
-        bits = _spread(grid[PENDING, cell], grid[BOND, cell])
+        bits = _spread(grid[PENDING, cell], grid[BOND, cell]) & grid[FREE, cell]
         grid[PENDING, cell] = ZERO
         grid[FREE, cell] ^= bits
         cells[np.uint64(count)] = cell
@@ -95,7 +96,7 @@ def _of_signs(grid: Grid, cell: int, signs: int) -> np.uint64:
 
 @inline
 def _paint(mask: Words, site: np.uint32, bits: np.uint64) -> None:
-    word, shift = site >> 6, np.uint64(site & 63)
+    word, shift = int(site >> 6), np.uint64(site & 63)
     mask[word] |= bits << shift
     mask[min(word + 1, len(mask) - 1)] |= bits >> ONE >> (np.uint64(63) - shift)
 

@@ -26,7 +26,7 @@ def _record(tally: Tally, sign: int, size: int, count: int) -> None:
             tally[sign, SECOND] = max(tally[sign, SECOND], min(size, tally[sign, LARGEST]))
             tally[sign, LARGEST] = max(size, tally[sign, LARGEST])
     tally[sign, SQUARES] += count * size * size
-    log2 = (np.float64(size | 1).view(np.int64) >> 52) - 1023  # type: ignore[operator]
+    log2 = (np.float64(size | 1).view(np.int64) >> 52) - 1023
     tally[sign, np.uint64(HISTOGRAM + log2)] += count
 
 

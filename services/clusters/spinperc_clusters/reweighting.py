@@ -18,8 +18,8 @@ from spinperc_core.store import Store
 from spinperc_core.store.datasets import Dataset, read_shard
 from spinperc_core.threads import Progress
 
-MAX_CENSUSES = 512
-MAX_TEMPERATURES = 1024
+MAX_SAMPLED = 256  # temperatures
+MAX_ESTIMATED = 1024
 
 Points = Sequence[tuple[Dataset, float]]  # censuses and their temperatures
 
@@ -49,26 +49,28 @@ def estimate(
             columns |= table.cluster_observables(table.census_of(rows, first.dim), subject, sites)
         return columns
 
-    def run(census: Dataset, temperature: float) -> Run:
+    def run(temperature: float) -> Run:
+        censuses = [census for census, t in points if t == temperature]
+
         def batches() -> Iterator[Batch]:
-            for shard in census.shards:
-                rows = read_shard(store, census, shard)
+            for rows in (read_shard(store, c, shard) for c in censuses for shard in c.shards):
                 yield rows[statistic] * float(scale), rows["chain"], [*observables(rows).values()]
 
-        low, high = census.notes["ranges"][statistic]
-        return Run(coupling(temperature), (low * scale, high * scale), batches)
+        extremes = [scale * x for census in censuses for x in census.notes["ranges"][statistic]]
+        return Run(coupling(temperature), (min(extremes), max(extremes)), batches)
 
     names = list(observables(read_shard(store, first, first.shards[0])))
     couplings = np.array([coupling(t) for t in temperatures])
-    found = reweight([run(*point) for point in points], names, couplings, progress)
+    found = reweight([run(t) for t in sorted({t for _, t in points})], names, couplings, progress)
     return {temperatures[index]: blocks for index, blocks in found.items()}
 
 
 def _check(points: Points, temperatures: Sequence[float]) -> None:
-    if not 1 <= len(points) <= MAX_CENSUSES or len(temperatures) > MAX_TEMPERATURES:
+    distinct = len({t for _, t in points})
+    if not 1 <= distinct <= MAX_SAMPLED or len(temperatures) > MAX_ESTIMATED:
         raise InputError(
-            f"reweighting takes 1 to {MAX_CENSUSES} censuses and up to {MAX_TEMPERATURES} "
-            f"temperatures, not {len(points)} and {len(temperatures)}"
+            f"reweighting takes 1 to {MAX_SAMPLED} sampled temperatures and estimates at up to "
+            f"{MAX_ESTIMATED}, not {distinct} and {len(temperatures)}"
         )
     for t in (*temperatures, *(t for _, t in points)):
         if not 1e-9 <= t < math.inf:

@@ -11,7 +11,7 @@ from spinperc_core.lattice import Lattices, Words, word_count
 from spinperc_core.rng import stream
 from spinperc_core.threads import checkpoint, parallel_map
 from spinperc_pca.lanczos import NEGLIGIBLE, basis_size, leading_eigenvectors
-from spinperc_pca.products import Floats, times, transpose, transposed_times
+from spinperc_pca.products import Floats, site_counts, times, transpose, transposed_times
 
 SOLVERS = ("lanczos", "full")
 MAX_COMPONENTS = 64
@@ -63,7 +63,7 @@ def fit(batches: Sequence[Batch], sites: int, components: int, solver: str = "la
     count = sum(batch.count for batch in batches)
     check(count, sites, components, solver)
     data = _Passes(batches, sites)
-    mean = sum(data.map(_site_counts), np.zeros(64 * word_count(sites)))[:sites] / count
+    mean = sum(data.map(site_counts), np.zeros(64 * word_count(sites)))[:sites] / count
     trace = float(mean @ (1 - mean))
     if trace == 0:
         return Model(mean, np.zeros((components, sites)), np.zeros(components))
@@ -105,12 +105,6 @@ class _Passes:
 def _padded(vectors: Floats) -> Floats:
     """With zeros for the bits after the last site."""
     return np.pad(np.ascontiguousarray(vectors), ((0, 0), (0, -vectors.shape[1] % 64)))
-
-
-def _site_counts(columns: Words) -> Floats:
-    counts = np.empty(64 * len(columns))
-    transposed_times(columns, np.ones(columns.shape[1]), counts)
-    return counts
 
 
 def _covariance_times(data: _Passes, mean: Floats, block: Floats) -> Floats:

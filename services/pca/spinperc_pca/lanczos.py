@@ -12,7 +12,9 @@ import numpy as np
 from spinperc_core.errors import SpinpercError
 from spinperc_pca.products import Floats
 
-TOLERANCE = 1e-8  # of a residual, relative to its eigenvalue
+# A vector's error is its residual over the gap to the nearest other eigenvalue.
+ANGLE = 1e-5
+TOLERANCE = 1e-8  # of a residual relative to its eigenvalue, which suffices where there is no gap
 NEGLIGIBLE = 1e-12  # of the trace: the level of rounding
 MAX_PASSES = 5000
 
@@ -34,10 +36,13 @@ def leading_eigenvectors(
             used += _extend(basis, used, direction)
         images[known:used] = multiply(basis[known:used])
         values, mixtures = np.linalg.eigh(basis[:used] @ images[:used].T)
+        spacings = np.diff(values, prepend=values[0], append=np.inf)[::-1]
+        gaps = np.minimum(spacings[:-1], spacings[1:])[:wanted]
         values, mixtures = values[::-1][:wanted], np.ascontiguousarray(mixtures.T[::-1])
         vectors = mixtures[:wanted] @ basis[:used]
         residuals = mixtures[:wanted] @ images[:used] - values[:, None] * vectors
-        pending = np.linalg.norm(residuals, axis=1) > TOLERANCE * values + NEGLIGIBLE * trace
+        allowed = ANGLE * gaps + TOLERANCE * values + NEGLIGIBLE * trace
+        pending = np.linalg.norm(residuals, axis=1) > allowed
         if not pending.any():
             return values, vectors
         directions = residuals[pending]

@@ -14,6 +14,7 @@ from spinperc_core.simd import load, store
 Floats = NDArray[np.float64]
 
 _BYTE = np.uint64(255)
+_LOW_BITS = np.uint64(0x0101010101010101)
 
 
 def transpose(lattices: Lattices) -> Words:
@@ -71,3 +72,19 @@ def transposed_times(columns: Words, weights: Floats, out: Floats) -> None:
                 for i in range(table, table + (1 << bit)):
                     out[sites + bit] += tables[i + (1 << bit)]
                     tables[i] += tables[i + (1 << bit)]
+
+
+@kernel
+def site_counts(columns: Words) -> Floats:
+    """Xᵀ 1, adding eight sites at once in the bytes of a word, which hold up to 255."""
+    out = np.zeros(64 * len(columns))
+    for w in range(len(columns)):
+        for start in range(0, columns.shape[1], 240):
+            words = columns[w, start : start + 240]
+            for bit in range(8):
+                counters = np.uint64(0)
+                for sample in range(len(words)):
+                    counters += words[sample] >> np.uint64(bit) & _LOW_BITS
+                for byte in range(8):
+                    out[64 * w + 8 * byte + bit] += counters >> np.uint64(8 * byte) & _BYTE
+    return out
