@@ -22,9 +22,9 @@ class Fractal:
 
 
 def fractal_dimension(
-    largest: dict[int, Series], threshold: Estimate, nu: float, window: float
+    largest: dict[int, Series], threshold: Estimate, nu: float, window: float, corrected: bool
 ) -> Fractal:
-    """Fit ln S = c + d_f ln L + b/L. The threshold's two errors enter those of d_f."""
+    """Fit ln S = c + d_f ln L, and b/L if `corrected`. The threshold's errors enter d_f's."""
     centre, top = threshold.value, max(largest)
     near = {}
     for size, curve in largest.items():
@@ -41,7 +41,7 @@ def fractal_dimension(
     logs = np.column_stack([value for value, _ in expansions])
     rates = np.array([rate for _, rate in expansions])
     errors = np.maximum(logs[1:].std(axis=0), 1e-12)
-    omega = OMEGA if len(sizes) > FEWEST_SIZES else None
+    omega = OMEGA if corrected and len(sizes) > FEWEST_SIZES else None
     weights, misfit = _slope_weights(sizes, logs[0], errors, omega)
     slopes = logs @ weights
     others = [

@@ -64,7 +64,8 @@ def estimate_wrapping(study: Study, points: list[Point]) -> WrappingResult:
         reason = f"the threshold is from crossings alone, as the collapse failed: {fit.reason}"
         return WrappingResult(_last_crossing(crossings), None, None, reason, curves, crossings, fit)
     try:
-        fractal, note = fractal_dimension(largest, fit.threshold, fit.nu.value, fit.window), None
+        fractal = fractal_dimension(largest, fit.threshold, fit.nu.value, fit.window, fit.corrected)
+        note = None
     except NoEstimateError as error:
         fractal, note = None, f"no fractal dimension: {error}"
     return WrappingResult(fit.threshold, fit.nu, fractal, note, curves, crossings, fit)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import asdict, dataclass, field
 from itertools import combinations, pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from spinperc_flows.fss import pilot
 from spinperc_flows.fss.crossing import changes_sign, difference
 from spinperc_flows.fss.curves import Curves, Floats
 from spinperc_flows.fss.estimate import Estimate, NoEstimateError
-from spinperc_flows.fss.model import Fit
+from spinperc_flows.fss.fit import Fit
 from spinperc_flows.fss.selection import FEWEST_SIZES, LEAST_P_VALUE, OMEGA, Choice, Ladder
 
 REPLICAS = 200
@@ -48,6 +49,7 @@ class Collapse:
     dof: int | None = None
     min_size: float | None = None
     window: float | None = None
+    corrected: bool = False
     stability: list[Trial] = field(default_factory=list, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def collapse(
     window · (L_max/L)^(1/ν) at the others. Both are chosen by goodness of fit unless given.
     """
     for name, value in (("min_size", min_size), ("window", window)):
-        if value is not None and not (np.isscalar(value) and 0 < value < math.inf):
+        if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
             raise InputError(f"{name} must be one number above 0, not {value}")
     if seed < 0:
         raise InputError(f"seed must be 0 or more, not {seed}")
@@ -125,7 +127,7 @@ def collapse_curves(
     resampled[:, 1] **= -1
     errors = resampled.std(axis=0, ddof=1) * widening
     threshold, power, exponent = fit.parameters
-    shifts = ladder.systematic(choice, fit, wary or ladder.shows_corrections(choice))
+    shifts = ladder.systematic(choice, fit, wary)
     return Collapse(
         threshold=Estimate(threshold, errors[0], shifts[0]),
         nu=Estimate(1 / power, errors[1], shifts[1] / power**2),
@@ -134,6 +136,7 @@ def collapse_curves(
         dof=fit.model.dof,
         min_size=float(used.size[0]),
         window=float(choice.window),
+        corrected=correction,
         stability=_stability(ladder, choice),
     )
 
@@ -188,9 +191,12 @@ def _check_crossing(curves: Curves, start: pilot.Pilot) -> None:
 
 
 def _check_quality(curves: Curves, start: pilot.Pilot, fit: Fit) -> None:
-    good = fit.p_value >= LEAST_P_VALUE
-    if not fit.model.scale_y and not (good and 2 * len(fit.residuals) > len(curves)):
-        _check_y_exponent(curves, start)
+    # Any family of smooth curves collapses in a narrow enough window, so look for a better story.
+    if fit.p_value < LEAST_P_VALUE or 2 * len(fit.residuals) < len(curves):
+        if not fit.model.scale_y:
+            _check_y_exponent(curves, start)
+        elif pilot.search(curves, scale_y=True, outside=True).misfit < start.misfit:
+            raise NoEstimateError("the threshold seems to lie outside the range of x; widen it")
     if fit.chi2_per_dof > WORST_CHI2_PER_DOF:
         raise NoEstimateError(
             f"the curves do not collapse: χ²/dof is {fit.chi2_per_dof:.0f}; check the errors, add "
@@ -200,7 +206,8 @@ def _check_quality(curves: Curves, start: pilot.Pilot, fit: Fit) -> None:
 
 def _check_y_exponent(curves: Curves, start: pilot.Pilot) -> None:
     scaled = pilot.search(curves, scale_y=True)
-    if scaled.misfit < start.misfit / 5 and abs(scaled.parameters[2]) > 0.03:
+    _, power, exponent = scaled.parameters
+    if scaled.misfit < start.misfit / 5 and abs(exponent) > 0.03 and power > 0.3:
         raise NoEstimateError(
             "the curves collapse only if y is also scaled by a power of L; set scale_y (--scale-y)"
         )

@@ -6,7 +6,7 @@ from scipy.interpolate import PchipInterpolator
 from spinperc_flows.fss.curves import Curves, Floats
 from spinperc_flows.fss.estimate import Estimate, NoEstimateError
 
-SIGNIFICANCE = 3.0  # standard errors
+SIGNIFICANCE = 3.5  # standard errors; many points are looked at
 _REACH = 4  # points on each side of a crossing that are looked at
 
 

@@ -50,7 +50,7 @@ class Curves:
         x, first, group = np.unique(self.x, return_index=True, return_inverse=True)
         weight = np.bincount(group, self.error**-2)
         y = np.bincount(group, self.y / self.error**2) / weight
-        return Curves(self.size[first], x, y, weight**-0.5)
+        return Curves(self.size[first], x, y, 1 / np.sqrt(weight))
 
 
 def _column(name: str, values: ArrayLike) -> Floats:

@@ -1,6 +1,6 @@
 """Least squares for y = L^a [f(u) + L^(−ω) g(u)], with u = (x − x_c) L^(1/ν).
 
-f is a polynomial and g a quadratic. Their coefficients are linear, so they are solved for
+f and g are polynomials. Their coefficients are linear, so they are solved for
 exactly, and Gauss–Newton steps move only the parameters (x_c, 1/ν, a).
 """
 
@@ -8,13 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebder, chebvander
-from scipy.special import chdtrc
 
 from spinperc_flows.fss.curves import Curves, Floats
 from spinperc_flows.fss.pilot import INVERSE_NU
-
-HIGHEST_DEGREE = 15
-CORRECTION_TERMS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +22,12 @@ class Model:
     window: float
     scale_y: bool
     omega: float | None
-    degree: int = HIGHEST_DEGREE
+    degree: int  # of f
+    corrections: int  # the terms of g
 
     @property
     def free(self) -> int:
         return 3 if self.scale_y else 2
-
-    @property
-    def corrections(self) -> int:
-        return CORRECTION_TERMS if self.omega else 0
 
     @property
     def dof(self) -> int:
@@ -51,7 +44,7 @@ class Model:
         if self.omega:
             fading = (curves.size[:, None] / curves.size[0]) ** -self.omega
             terms, slopes = (
-                np.concatenate([fading * each[..., :CORRECTION_TERMS], each], -1)
+                np.concatenate([fading * each[..., : self.corrections], each], -1)
                 for each in (terms, slopes)
             )
         return terms, slopes, u
@@ -104,62 +97,27 @@ class Model:
         return inverse * np.outer(self._strides, self._strides)
 
     def with_best_degree(self, parameters: Floats) -> "Model":
-        """The degree of f that Akaike's criterion prefers."""
-        q = np.linalg.qr(self.basis(parameters[None])[0][0])[0]
+        """The degree of f that Akaike's criterion prefers, up to the present one."""
+        terms = self.basis(parameters[None])[0][0]
+        count = self._useful(terms, self.corrections + max(3, self.corrections), penalty=2)
+        return replace(self, degree=count - self.corrections - 1)
+
+    def with_best_correction(self, parameters: Floats) -> "Model":
+        """More terms of g, if each lowers χ² by 4 when the parameters may move as well."""
+        most = min(self.degree + 1, self.corrections + self.dof // 3)
+        terms = replace(self, corrections=most).basis(parameters[None])[0][0]
+        jacobian = self.linearise(parameters[None], self.curves.y[None])[1][0]
+        others = np.column_stack([terms[:, most:], jacobian])
+        kept = others.shape[1]
+        count = self._useful(np.hstack([others, terms[:, :most]]), kept + self.corrections, 4)
+        return replace(self, corrections=count - kept)
+
+    def _useful(self, terms: Floats, fewest: int, penalty: float) -> int:
+        """How many leading columns minimise χ² + penalty × their number."""
+        q = np.linalg.qr(terms)[0]
         target = self.curves.y / self.curves.error
         along = q.T @ target
-        least = ((target - q @ along) ** 2).sum()
-        left_out = np.append(np.cumsum(along[::-1] ** 2)[::-1], 0)[self.corrections + 1 :]
-        score = left_out / max(1, least / self.dof) + 2 * np.arange(self.degree + 1)
-        return replace(self, degree=2 + int(score[2:].argmin()))
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """`spread` is the parameters' error from curvature. It only serves to compare fits."""
-
-    model: Model
-    parameters: Floats
-    spread: Floats
-    residuals: Floats
-
-    @classmethod
-    def of(cls, model: Model, start: Floats) -> "Fit":
-        y = model.curves.y[None]
-        parameters = model.minimise(start, y)[0]
-        model = model.with_best_degree(parameters)
-        parameters = model.minimise(parameters, y)[0]
-        residuals, jacobian = model.linearise(parameters[None], y)
-        spread = np.zeros(3)
-        spread[: model.free] = np.abs(np.diag(model.covariance(jacobian[0]))) ** 0.5
-        return cls(model, parameters, spread, residuals[0])
-
-    @property
-    def chi2(self) -> float:
-        return float(self.residuals @ self.residuals)
-
-    @property
-    def chi2_per_dof(self) -> float:
-        return self.chi2 / self.model.dof
-
-    @property
-    def p_value(self) -> float:
-        return float(chdtrc(self.model.dof, self.chi2))
-
-    @property
-    def excess_scatter(self) -> float:
-        """√(χ²/dof), if the points scatter more than their errors allow."""
-        return max(1.0, self.chi2_per_dof) ** 0.5
-
-    @property
-    def serial_factor(self) -> float:
-        """√((1 + ρ)/(1 − ρ)), if neighbouring residuals are correlated, as after reweighting."""
-        size, count = self.model.curves.size, len(self.residuals)
-        products = (self.residuals[1:] * self.residuals[:-1])[size[1:] == size[:-1]]
-        rho = min(products.sum() / max(self.chi2, 1e-300), 0.9)
-        return float(np.sqrt((1 + rho) / (1 - rho))) if rho > 2 / np.sqrt(count) else 1.0
-
-    def refit(self, replicas: Floats) -> Floats:
-        """The parameters for each resampled y, in batches that bound the memory."""
-        batches = np.array_split(replicas, min(len(replicas), 1 + replicas.size // 50_000))
-        return np.concatenate([self.model.minimise(self.parameters, y) for y in batches])
+        scatter = max(1, ((target - q @ along) ** 2).sum() / self.dof)
+        left_out = np.append(np.cumsum(along[::-1] ** 2)[::-1], 0)
+        score = left_out / scatter + penalty * np.arange(len(left_out))
+        return fewest + int(score[fewest:].argmin())

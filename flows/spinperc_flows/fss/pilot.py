@@ -19,11 +19,17 @@ class Pilot:
     misfit: float
 
 
-def search(curves: Curves, scale_y: bool) -> Pilot:
-    """Minimise the misfit on a grid of x_c and 1/ν, then on finer grids about the best node."""
+def search(curves: Curves, scale_y: bool, outside: bool = False) -> Pilot:
+    """Minimise the misfit on a grid of x_c and 1/ν, then on finer grids about the best node.
+
+    x_c lies within the range of x or, if `outside`, up to half that range beyond its ends.
+    """
     sizes = [curve[_thinned(len(curve))] for curve in curves.by_size() if len(curve) > 1]
     x = np.unique(curves.x)
     thresholds = np.interp(np.linspace(0, len(x) - 1, 61), np.arange(len(x)), x)
+    if outside:
+        beyond = np.ptp(x) * np.geomspace(0.01, 0.5, 20)
+        thresholds = np.concatenate([x[0] - beyond[::-1], x[-1] + beyond])
     powers = np.geomspace(*INVERSE_NU, 13)
     for _ in range(4):
         misfit, exponent = _misfit(sizes, thresholds[:, None, None], powers[:, None], scale_y)

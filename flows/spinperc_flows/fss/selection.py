@@ -7,11 +7,13 @@ from scipy.special import fdtrc
 
 from spinperc_flows.fss.curves import Curves, Floats
 from spinperc_flows.fss.estimate import NoEstimateError
-from spinperc_flows.fss.model import CORRECTION_TERMS, HIGHEST_DEGREE, Fit, Model
+from spinperc_flows.fss.fit import Fit
+from spinperc_flows.fss.model import Model
 from spinperc_flows.fss.pilot import INVERSE_NU
 
 FEWEST_SIZES = 3
 LEAST_P_VALUE = 0.05
+HIGHEST_DEGREE = 16
 NARROWING = 1.5  # the ratio of one window to the next
 OMEGA, OTHER_OMEGA = 1.0, 2.0
 
@@ -50,14 +52,17 @@ class Ladder:
         curves = self.curves[self.inside(choice)]
         if len(curves.sizes) < FEWEST_SIZES:
             return None
-        model = Model(curves, self.curves.size[-1], choice.window, self.scale_y, choice.omega, 0)
+        reference, terms = self.curves.size[-1], 3 if choice.omega else 0
+        model = Model(curves, reference, choice.window, self.scale_y, choice.omega, 0, terms)
         model = replace(model, degree=min(HIGHEST_DEGREE, (model.dof + 1) // 2))
         if model.degree < 2 or model.dof < 3:
             return None
         fit = Fit.of(model, self.start)
         threshold, power, _ = fit.parameters
         spanning = sum(curve.x[0] <= threshold <= curve.x[-1] for curve in curves.by_size())
-        sound = spanning >= 2 and INVERSE_NU[0] < power < INVERSE_NU[1] and fit.spread[1] < power
+        sound = (
+            spanning >= 2 and INVERSE_NU[0] < power < INVERSE_NU[1] and fit.spread[1] < power / 2
+        )
         return fit if sound and np.isfinite(fit.chi2) else None
 
     def choose(self, min_size: float | None, window: float | None, omega: float | None) -> Choice:
@@ -75,7 +80,8 @@ class Ladder:
         misfit = {}
         for choice in sorted(distinct.values(), key=lambda each: -self.inside(each).sum()):
             if fit := self.fit(choice):
-                if fit.p_value >= LEAST_P_VALUE:
+                # A polynomial that wants its highest terms has not converged.
+                if fit.p_value >= LEAST_P_VALUE and fit.model.degree < HIGHEST_DEGREE - 2:
                     return choice
                 misfit[choice] = fit.chi2_per_dof
         if not misfit:
@@ -96,27 +102,33 @@ class Ladder:
         return [other for other in others if self.fit(other)]
 
     def shows_corrections(self, choice: Choice) -> bool:
-        """Whether a correction term helps (F-test, 1%) with all sizes, here or one window wider."""
-        for window in (choice.window, choice.window * NARROWING):
+        """Whether a correction term helps (F-test, 1%) with all sizes, here or further out."""
+        widest = self.distance(self.start).max()
+        for window in choice.window * NARROWING ** np.arange(5):
             plain, corrected = (
                 self.fit(Choice(self.curves.size[0], window, omega)) for omega in (None, OMEGA)
             )
-            if plain and corrected:
-                gain = (plain.chi2 - corrected.chi2) / CORRECTION_TERMS
+            if plain and corrected and corrected.chi2_per_dof < 2:
+                terms = corrected.model.corrections
+                gain = (plain.chi2 - corrected.chi2) / terms
                 ratio = max(gain, 0) / max(corrected.chi2_per_dof, 1e-300)
-                if fdtrc(CORRECTION_TERMS, corrected.model.dof, ratio) < 0.01:
+                if fdtrc(terms, corrected.model.dof, ratio) < 0.01:
                     return True
+            if window >= widest:
+                break
         return False
 
-    def systematic(self, choice: Choice, fit: Fit, corrections: bool) -> Floats:
+    def systematic(self, choice: Choice, fit: Fit, wary: bool) -> Floats:
         """The largest shift of each parameter among the neighbours.
 
-        Without `corrections` to scaling, most of a shift is the noise of a fit to
-        less data, so only what exceeds twice that noise counts.
+        With no corrections to scaling a shift is mostly the noise of a fit to less data, so only
+        what exceeds twice that noise counts. If there are some, or `wary`, all of it counts; and
+        a fit that leaves them out is no better known than the neighbour that has them.
         """
-        discount = 0 if corrections else 2
+        corrections = wary or self.shows_corrections(choice)
         shifts = [np.zeros(3)]
         for other in filter(None, map(self.fit, self.neighbours(choice))):
             noise = np.abs(other.spread**2 - fit.spread**2) * fit.excess_scatter**2
-            shifts.append((other.parameters - fit.parameters) ** 2 - discount**2 * noise)
+            share = bool(other.model.omega and not choice.omega) if corrections else -4
+            shifts.append((other.parameters - fit.parameters) ** 2 + share * noise)
         return np.max(shifts, axis=0) ** 0.5

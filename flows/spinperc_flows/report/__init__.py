@@ -4,6 +4,7 @@ import json
 
 from spinperc_flows.analysis import Analysis
 from spinperc_flows.report import estimators, lattices, observables
+from spinperc_flows.report.chart import Chart
 from spinperc_flows.report.page import page
 from spinperc_flows.report.summary import summarise
 from spinperc_flows.report.tables import as_csv, tables
@@ -21,8 +22,12 @@ def render(analysis: Analysis) -> dict[str, bytes]:
     text = json.dumps(results, indent=2, allow_nan=False, ensure_ascii=False)
     files = {"results.json": f"{text}\n".encode()}
     sheets = tables(analysis, results)
-    charts = [*estimators.charts(analysis), *observables.charts(analysis)]
-    for chart in [*lattices.charts(analysis.measurements), *charts]:
+    charts: list[Chart | lattices.Gallery] = [
+        *lattices.charts(analysis.measurements),
+        *estimators.charts(analysis),
+        *observables.charts(analysis),
+    ]
+    for chart in charts:
         files |= {f"figures/{chart.name}.{kind}": data for kind, data in chart.images().items()}
         sheets[chart.name] = chart.table()
     files |= {f"tables/{name}.csv": as_csv(rows) for name, rows in sheets.items() if rows}

@@ -112,17 +112,17 @@ class Chart:
                 rows, columns, left=0.8 / width, right=1 - 0.2 / width, wspace=0.3,
                 bottom=0.55 / height, top=1 - 0.65 / height, hspace=0.33,
             )  # fmt: skip
-            legend = {}
+            legend: dict = {}
             for i, panel in enumerate(self.panels):
                 axes = figure.add_subplot(grid[divmod(i, columns)])
                 legend |= self._draw(axes, panel)
                 letter = f"({_letter(i)}) " if len(self.panels) > 1 else ""
                 axes.set_title(letter + panel.title, y=1)
-            if legend:
-                handles = [legend[size] for size in sorted(legend)]
-                figure.legend(
-                    handles=handles, loc="upper center", ncols=int(width), columnspacing=0.8
-                )
+            handles = [legend[size] for size in sorted(legend)]
+            if len(self.panels) == 1:
+                axes.legend(handles=handles)
+            else:
+                figure.legend(handles=handles, loc="upper center", ncols=int(width))
 
         return export(width, height, draw)
 

@@ -106,7 +106,7 @@ def _collapse(
     }
     traces = size_traces(scaled, "points", (-reach, reach))
     xlabel = rf"$({symbol}/{symbol}_\mathrm{{th}} - 1)\,L^{{1/\nu}}$"
-    yield Panel(xlabel, label, traces, f"Collapse with ν = {fit.nu}")
+    yield Panel(xlabel, label, traces, f"Collapse at {fit.threshold} with ν = {fit.nu}")
 
 
 def _fractal(fractal: Fractal) -> Panel:

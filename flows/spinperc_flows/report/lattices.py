@@ -30,7 +30,7 @@ class Picture:
     def faces(self) -> list[NDArray[np.bool_]]:
         """A square, or the three faces of a cube that meet at the origin."""
         corner = self.sites[(slice(_SIDE),) * self.sites.ndim]
-        return [corner] if corner.ndim == 2 else [corner.take(0, axis) for axis in range(3)]
+        return [corner] if corner.ndim == 2 else [corner[0], corner[:, 0], corner[:, :, 0]]
 
     def draw(self, axes: Axes, symbol: str) -> None:
         palette = np.array([to_rgb(colour) for colour in _COLOURS[self.kind]])

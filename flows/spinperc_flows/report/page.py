@@ -17,8 +17,6 @@ def page(analysis: Analysis, results: dict[str, Any], files: dict[str, bytes]) -
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters["data_uri"] = data_uri
     environment.filters["statistical"] = lambda fields: Estimate(fields["value"], fields["error"])

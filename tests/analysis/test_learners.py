@@ -1,0 +1,134 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spinperc_core.blocks import Blocks
+from spinperc_flows.analysis import analyse
+from spinperc_flows.analysis.observables import tabulate
+from spinperc_flows.analysis.pca import estimate_pca
+from spinperc_flows.analysis.resampling import curves_of
+from spinperc_flows.measurements import DannFit, PcaFit, Point
+from tests.analysis.synthetic import STEP, STEP_NU, blocks, make_study, measure, pca_fit
+from tests.fss.synthetic import pull
+
+
+@pytest.fixture(scope="module")
+def measurements():
+    return measure()
+
+
+@pytest.fixture(scope="module")
+def analysis(measurements):
+    return analyse(measurements)
+
+
+def pca_of(study, share, noise=0.002, seed=0):
+    """PCA on clusters that hold `share(size, x)` of the sites."""
+    rng, points, fits = np.random.default_rng(seed), [], []
+    for size in study.sizes:
+        curve = []
+        for x in study.controls:
+            sums = blocks(64, 64, s_max=size**3 * rng.normal(share(size, x), noise, 64))
+            curve.append(Point(size, x, sums, sums, None))
+        points += curve
+        fits.append(pca_fit(study, curve))
+    return estimate_pca(study, fits, tabulate(study, curves_of(points)))
+
+
+def fall(size, x):
+    return 0.7 - 0.2 * np.tanh((x - 4.52) * size / 4)
+
+
+def test_pca_finds_a_step_in_the_middle_of_its_window_and_knows_it_would_move():
+    found = pca_of(make_study(), fall)
+    assert abs(found.threshold.value - 4.52) < 4 * found.threshold.error < 0.01
+    assert found.pearson == pytest.approx(1)
+    moved = pca_of(make_study(pca={"window": {"low": 3.5, "high": 5.05}}), fall)
+    shift = abs(moved.threshold.value - found.threshold.value)
+    assert shift > 10 * found.threshold.error
+    assert found.threshold.systematic == pytest.approx(shift, rel=0.3)
+
+
+def test_the_error_of_t_includes_that_of_the_centring():
+    """Noise far from the step reaches T(L) through the mean alone."""
+    study = make_study(sizes=[12, 16, 20], refine=[])
+    noise = lambda x: 0.05 if x < 4 else 1e-5  # noqa: E731
+    rng, crossings = np.random.default_rng(1), []
+    for _ in range(50):
+        sums = [blocks(64, 64, s_max=rng.normal(fall(12, x), noise(x), 64)) for x in study.controls]
+        points = [Point(12, x, s, s, None) for x, s in zip(study.controls, sums, strict=True)]
+        found = estimate_pca(study, [pca_fit(study, points)], tabulate(study, curves_of(points)))
+        crossings.append(found.extrapolation.crossings[12])
+    pulls = [(crossing.value - 4.52) / crossing.error for crossing in crossings]
+    assert abs(np.std(pulls) - 1) < 3 / np.sqrt(2 * 50)
+
+
+@pytest.mark.parametrize(
+    "share",
+    [lambda size, x: 0.5, lambda size, x: 1 - x / 10, lambda size, x: 1 - np.exp(3 * (x - 6))],
+    ids=["flat", "straight", "bending"],
+)
+def test_pca_gives_no_number_where_there_is_no_transition(share):
+    found = pca_of(make_study(), share)
+    assert found.curves[28].y.min() < 0 < found.curves[28].y.max()
+    assert found.threshold is None
+    assert not found.extrapolation.crossings
+    assert "no transition" in found.reason
+
+
+def test_a_crossover_in_a_field_is_no_transition():
+    assert "crossover" in pca_of(make_study(field=0.1), lambda size, x: fall(12, x)).reason
+    assert pca_of(make_study(field=0.1), fall).threshold
+
+
+def test_raw_spins_of_both_signs_use_the_magnitude(measurements, analysis):
+    def of_spins(fit):
+        projections = {}
+        for point in (point for point in measurements.points if point.size == fit.size):
+            counts, magnitude = point.observables.counts, point.observables.sums["m_abs"]
+            k1 = magnitude * (-1) ** np.arange(64)
+            sums = {"k1": k1, "k1_abs": magnitude, "population": fit.size**3 * (counts + k1) / 2}
+            projections[point.control] = Blocks(counts, sums)
+        return PcaFit(fit.size, [0.3], fit.fitted, projections)
+
+    fits = list(map(of_spins, measurements.pca))
+    found = estimate_pca(make_study(input="spins"), fits, analysis.observables)
+    assert found.folded
+    assert found.pearson == pytest.approx(1)
+    assert abs(found.threshold.value - analysis.pca.threshold.value) < found.threshold.error
+
+
+def test_the_dann_finds_the_threshold_and_nu(analysis):
+    dann = analysis.dann
+    assert abs(dann.threshold.value - STEP) < 3 * dann.threshold.error < 0.01
+    assert abs(pull(dann.nu, STEP_NU)) < 3
+    assert dann.nu.total < 0.05
+    moved = [v.value for v in dann.extrapolation.variants if v.source == "labelled ranges"]
+    assert dann.threshold.systematic >= max(abs(np.array(moved) - dann.threshold.value)) > 0
+
+
+def test_the_error_includes_the_spread_of_the_networks():
+    errors = [
+        [c.error for c in analyse(measure(spread=spread)).dann.extrapolation.crossings.values()]
+        for spread in (0, 0.02)
+    ]
+    # Four sizes of five networks give the spread to 1/√32; the tolerance is three times that.
+    assert np.sqrt(np.mean(np.square(errors[1]))) == pytest.approx(0.02 / np.sqrt(5), rel=0.53)
+    assert max(errors[0]) < 0.003
+
+
+def test_a_size_with_no_network_is_left_out_with_its_reason(measurements):
+    fits = [DannFit(12, None, [], "nothing was learnt"), *measurements.dann[1:]]
+    dann = analyse(replace(measurements, dann=fits)).dann
+    assert dann.threshold
+    assert dann.extrapolation.missing == {12: "nothing was learnt"}
+
+
+@pytest.mark.parametrize("sizes", [[16], [16, 28]])
+def test_too_few_sizes_give_their_crossings_and_no_extrapolation(sizes):
+    analysis = analyse(measure(sizes=sizes))
+    for found in (analysis.pca, analysis.dann):
+        assert list(found.curves) == list(found.extrapolation.crossings) == sizes
+        assert found.threshold is None
+        assert "extrapolation needs" in found.reason
