@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := core services flows spinperc
 
-.PHONY: run test lint bench protos constraints
+.PHONY: run test lint bench test-gpu bench-gpu protos constraints
 
 run: $(INSTALLED) .venv/kernels
 	$(BIN)/spinperc run
@@ -19,6 +19,15 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED) .venv/kernels .venv-peers/installed
 	$(BIN)/python -m benchmarks $(STAGES)
+
+# These two install nothing. They need a GPU, and NumPy, Numba, numba-cuda and pytest in $(PYTHON).
+FROM_SOURCE := PYTHONPATH=.:core:flows:services/sampler $(PYTHON)
+
+test-gpu:
+	env -u NUMBA_ENABLE_CUDASIM $(FROM_SOURCE) -m pytest --noconftest tests/gpu/on_device.py $(ARGS)
+
+bench-gpu:
+	env -u NUMBA_ENABLE_CUDASIM $(FROM_SOURCE) -m benchmarks.gpu
 
 # Beside TensorFlow, the peers would resolve to older and slower releases.
 .venv-peers/installed: benchmarks/peers/requirements.txt | $(BIN)/uv

@@ -7,13 +7,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from spinperc_core.blocks import Blocks
 from spinperc_core.errors import InputError
 from spinperc_core.lattice import Lattices, word_count
-from spinperc_core.threads import parallel_map
+from spinperc_core.limits import GROUP
+from spinperc_core.threads import Progress, no_progress, parallel_map
+from spinperc_flows.fss.estimate import Estimate
 from spinperc_sampler.devices import resolve_device
 from spinperc_sampler.diagnostics import Diagnostics, combine, diagnose_group
 from spinperc_sampler.models import Ising, SitePercolation, Source, check_count
-from spinperc_sampler.sampling import GROUP, draw_group, groups
+from spinperc_sampler.sampling import draw_group, groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,27 @@ class Ensemble:
     def spins(self) -> NDArray[np.int8]:
         """±1, with shape (count, L, ..., L)."""
         return self.lattices.spins()
+
+    @property
+    def mean_energy(self) -> Estimate | None:
+        return mean_of(blocks_of(self.chain, self.energy, self.magnetization), "energy")
+
+    @property
+    def mean_abs_magnetization(self) -> Estimate | None:
+        return mean_of(blocks_of(self.chain, self.energy, self.magnetization), "abs_magnetization")
+
+
+def blocks_of(chain: NDArray[np.int32], energy: NDArray, magnetization: NDArray) -> Blocks:
+    return Blocks.of(chain, {"energy": energy, "abs_magnetization": np.abs(magnetization)})
+
+
+def mean_of(blocks: Blocks, name: str) -> Estimate | None:
+    """The error comes from the spread between chains. One sample gives none, and so None."""
+    used, mean = int(np.count_nonzero(blocks.counts)), blocks.mean(name)
+    if used < 2:
+        return None
+    residuals = blocks.sums[name] - mean * blocks.counts
+    return Estimate(mean, np.linalg.norm(residuals) * np.sqrt(used / (used - 1)) / blocks.count)
 
 
 def describe_source(
@@ -72,11 +96,16 @@ def sample(
     """
     check_count(count)
     asked = describe_source(size, temperature, probability, field, dim, seed, algorithm, device)
-    source = resolve_device(asked)
+    return draw(resolve_device(asked), count)
+
+
+def draw(source: Source, count: int, progress: Progress = no_progress) -> Ensemble:
+    size, dim = int(source.size), int(source.dim)
     width = word_count(source.sites)
     if 8 * width * count > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
         raise InputError(
-            f"{count} lattices of size {size} do not fit in memory; `spinperc sample` stores them"
+            f"{count} lattices of size {size} do not fit in memory; "
+            "`spinperc sample` without --out puts them in the store"
         )
     words, chain = np.empty((count, width), np.uint64), np.empty(count, np.int32)
     energy, magnetization = np.empty((2, count))
@@ -92,5 +121,8 @@ def sample(
         series = (column[start:end] for column in (chain, energy, magnetization))
         return diagnose_group(source.device, batch.calibration, *series)
 
-    diagnostics = combine(list(parallel_map(fill, groups(0, count))))
-    return Ensemble(Lattices(words, int(size), int(dim)), energy, magnetization, chain, diagnostics)
+    found = []
+    for diagnostics in parallel_map(fill, groups(0, count)):
+        found.append(diagnostics)
+        progress(min(count, len(found) * GROUP), count)
+    return Ensemble(Lattices(words, size, dim), energy, magnetization, chain, combine(found))

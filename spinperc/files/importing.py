@@ -23,6 +23,7 @@ from spinperc_core.store.base import Store, derive_key
 from spinperc_core.store.catalog import (
     Entry,
     ImportedPoint,
+    checked_name,
     entries_named,
     entry_key,
     find_entry,
@@ -34,7 +35,6 @@ ALGORITHM = 1
 IMPORTS = "imports"
 BLOCKS = 32  # neighbours in a user's series may be correlated, so they share a block
 MAX_POINTS = 10_000
-MAX_NAME = 200
 
 
 class _Pile:
@@ -67,8 +67,7 @@ class _Pile:
 
 def import_batches(store: Store, name: str, batches: Iterable[Batch], scratch: Path) -> Entry:
     """Importing the same lattices under the same name again rewrites them, and so repairs them."""
-    if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME):
-        raise InputError(f"--name must be from 1 to {MAX_NAME} printable characters")
+    checked_name(name)
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=scratch) as spool:
         piles = _sorted_out(name, batches, spool)

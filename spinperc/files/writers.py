@@ -4,7 +4,7 @@ import csv
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -17,16 +17,22 @@ UNPACKED_SITES = 1 << 24  # at a time
 Scalars = Mapping[str, float]
 
 
+def write_npy(
+    file: IO[bytes], name: str, shape: tuple[int, ...], shards: Iterable[Lattices]
+) -> None:
+    header = {"descr": _dtype(name).str, "fortran_order": False, "shape": shape}
+    npy.write_array_header_1_0(file, header)
+    for values in _unpacked(name, shards):
+        file.write(values.data)
+
+
 def write_npz(
     path: Path, name: str, shape: tuple[int, ...], shards: Iterable[Lattices], scalars: Scalars
 ) -> None:
     """`name` is "spins", for int8 ±1, or "masks", for bool."""
     with zipfile.ZipFile(path, "x", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-            header = {"descr": _dtype(name).str, "fortran_order": False, "shape": shape}
-            npy.write_array_header_1_0(member, header)
-            for values in _unpacked(name, shards):
-                member.write(values.data)
+            write_npy(member, name, shape, shards)
         for key, value in scalars.items():
             with archive.open(f"{key}.npy", "w") as member:
                 npy.write_array(member, np.asarray(value))

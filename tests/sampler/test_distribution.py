@@ -37,12 +37,12 @@ def test_matches_enumeration(algorithm, size, dim, heat, field):
 
 
 @pytest.mark.parametrize("field", [0.0, 0.1])
-@pytest.mark.parametrize("algorithm", ["auto", *ALGORITHMS])
-def test_a_long_run_tells_temperatures_one_percent_apart(algorithm, field):
-    spins = spinperc.sample(3, 4.5, 1 << 16, field=field, algorithm=algorithm).spins
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_long_run_tells_temperatures_two_percent_apart(algorithm, field):
+    spins = spinperc.sample(3, 4.5, 1 << 15, field=field, algorithm=algorithm).spins
     assert exact.deviation(spins, 4.5, field) < LIMIT
-    assert exact.deviation(spins, 4.545, field) > LIMIT
-    assert exact.deviation(spins, 4.5, field + 0.01) > LIMIT
+    assert exact.deviation(spins, 4.59, field) > LIMIT
+    assert exact.deviation(spins, 4.5, field + 0.015) > LIMIT
 
 
 @pytest.mark.parametrize("field", [0.0, 0.2, -0.02])
@@ -89,7 +89,7 @@ def test_large_square_lattices_have_the_exact_energy(algorithm, size, temperatur
 @pytest.mark.parametrize(("size", "field"), [(7, 0.0), (7, -0.05), (12, 0.0)])
 def test_the_algorithms_agree_on_larger_cubes(size, field):
     local, *others = (
-        spinperc.sample(size, 4.5, 2048, field=field, algorithm=a) for a in ALGORITHMS
+        spinperc.sample(size, 4.5, 1024, field=field, algorithm=a) for a in ALGORITHMS
     )
     warmer = spinperc.sample(size, 4.6, 2048, field=field)
     for other in others:

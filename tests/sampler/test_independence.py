@@ -91,14 +91,10 @@ def test_the_first_samples_are_already_in_equilibrium(algorithm, size, dim, temp
     assert (abs(first.mean(axis=1) - late.mean(axis=1)) < LIMIT * error).all()
 
 
-def test_wolff_finds_rare_excitations_in_a_weak_field():
-    """Nearly every cluster is refused here, and a short pilot run would see nothing move."""
-    seeds = range(24)
-    drawn = [spinperc.sample(8, 1.3, 32, seed, field=0.01, algorithm="wolff") for seed in seeds]
-    lone = sum((exact.broken_and_up(each.spins)[0] == 6).sum() for each in drawn)
-    mean = 8**3 * np.exp(-12.02 / 1.3)  # lone flipped spins are a dilute gas
-    expected = 32 * len(seeds) * mean * np.exp(-mean)
-    assert abs(lone - expected) < LIMIT * np.sqrt(expected)
+def test_wolff_tries_every_site_when_the_field_refuses_its_clusters():
+    """Only lone spins move here, so rarely that the pilot run may see none and find no τ."""
+    found = next(draw_group(Source(Ising(1.0, 0.02), 6, algorithm="wolff"), 0, 1, 1)).calibration
+    assert found.step.wolff * found.spacing >= 6**3
 
 
 @pytest.mark.parametrize("model", [Ising(4.4), Ising(4.4, 0.1), SitePercolation(0.3)], ids=str)

@@ -15,6 +15,7 @@ from spinperc_core.store.documents import Document, find_document, read_document
 
 CATALOG = "catalog"
 FILES = "files"
+MAX_NAME = 200
 
 Kind = Literal["study", "sample", "import", "damaged"]
 
@@ -58,6 +59,12 @@ class ImportedPoint:
     count: int
     model: str
     field: float
+
+
+def checked_name(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME):
+        raise InputError(f"--name must be from 1 to {MAX_NAME} printable characters")
+    return name
 
 
 def entry_key(kind: Kind, name: str, /, **inputs: Any) -> str:

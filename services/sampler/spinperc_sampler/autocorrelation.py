@@ -8,22 +8,20 @@ from spinperc_core.jit import kernel
 WINDOW = 5  # Sokal's rule: the sum stops at the first t ≥ WINDOW · τ
 
 
+@kernel
 def autocorrelation_time(series: NDArray[np.float64]) -> float:
     """τ in units of rows, for `series` of shape (time, chains).
 
     Deviations are taken from the mean of all chains. So a chain that still drifts, or that is
     stuck apart from the others, shows as a long τ.
     """
-    spread = np.ptp(series)
+    values, chains = series.flatten(), series.shape[1]
+    spread = values.max() - values.min()
     if not spread:
         return 0.5
-    return _windowed_sum((series - series.mean()).ravel() / spread, series.shape[1])
-
-
-@kernel
-def _windowed_sum(deviations: NDArray[np.float64], chains: int) -> float:
+    deviations = (values - values.mean()) / spread
     tau, variance = 0.5, 0.0
-    for lag in range(len(deviations) // chains):
+    for lag in range(len(series)):
         ahead, covariance = deviations[lag * chains :], 0.0
         for i in range(len(ahead)):
             covariance += ahead[i] * deviations[i]

@@ -62,7 +62,7 @@ def _pilot(chains: Chains, step: Step, patient: bool) -> Calibration | None:
         series = np.concatenate([series, _measure(chains, step, stride, records)], axis=1)
         steps += stride * records
         length = series.shape[1]
-        measured = series[:, int(DISCARDED * length) :]
+        measured = series[:, int(DISCARDED * length) :].copy()
         tau = max(0.5, *map(autocorrelation_time, measured))
         if measured.shape[1] >= TAUS_MEASURED * tau:
             # ρ(t) = λ^t has τ = (1 + λ) / 2(1 − λ).
@@ -98,16 +98,20 @@ def _mixed_step(chains: Chains) -> Step:
 
 
 def _cluster_share(chains: Chains, sweeps: int) -> float:
-    """The mean share of the sites that a Wolff update flips, once it has stopped falling.
+    """The mean share of the sites in a Wolff cluster, once it has stopped falling.
 
     The number of clusters in a step is fixed from this. Stopping instead when enough spins have
     flipped would favour states that follow a large cluster.
+
+    A field refuses some clusters. Beside sweeps they count, as cost. Alone they do not, or a step
+    could move so little that the pilot run would see no τ.
     """
     share, clusters, settled = 1.0, 1, 0
     while settled < 3:
         chains.replicas.sweep(sweeps)
-        flipped = chains.replicas.wolff(np.full(chains.count, clusters))
-        before, share = share, max(1, flipped / (clusters * chains.count)) / chains.sites
+        flipped, visited = chains.replicas.wolff(np.full(chains.count, clusters))
+        sites = visited if sweeps else flipped
+        before, share = share, max(1, sites / (clusters * chains.count)) / chains.sites
         settled = settled + 1 if share > 0.8 * before else 0
         clusters = min(4 * clusters, math.ceil(1 / share))
     return share

@@ -38,7 +38,7 @@ class Chains:
 
     def record(self, step: Step, spacing: int, rounds: int) -> Lattices:
         """One lattice from every chain, `rounds` times over, `spacing` steps apart."""
-        words = np.empty((rounds, self.count, len(self._all_sites)), np.uint64)
+        words: Words = np.empty((rounds, self.count, len(self._all_sites)), np.uint64)
         if step.local and not self.model.field:
             self.replicas.record(step.sweeps * spacing, words)
         else:
@@ -57,7 +57,7 @@ class Chains:
         log_odds = 0.0
         if self.model.field:
             up = Lattices(words, self.size, self.dim).population()
-            log_odds = self.model.reduced_field * (self.sites - 2 * up)  # type: ignore[assignment]
+            log_odds = self.model.reduced_field * (self.sites - 2 * up)
         chosen = self._signs.logistic(size=len(words)) < log_odds
         _invert(words, chosen, self._all_sites)
         return chosen

@@ -1,5 +1,11 @@
 """Where chains run."""
 
+import ctypes
+import os
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
+
 import numpy as np
 
 from spinperc_core.errors import InputError
@@ -8,14 +14,37 @@ from spinperc_sampler.models import Ising, Source
 from spinperc_sampler.replicas import Replicas
 
 
+@cache
+def why_no_gpu() -> str | None:
+    """None if there is a GPU. The cheap checks come first, as numba-cuda is slow to import."""
+    if os.environ.get("NUMBA_ENABLE_CUDASIM") != "1":
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            return "this machine has no NVIDIA driver"
+    if find_spec("numba_cuda") is None:
+        return "numba-cuda is not installed (pip install 'spinperc[cuda]')"
+    from spinperc_sampler.cuda import runtime
+
+    return None if runtime.available() else "numba-cuda finds no GPU that it can use"
+
+
 def resolve_device(source: Source) -> Source:
     """The same source, with the device that will really be used."""
-    from dataclasses import replace
-
     if source.device == "cuda":
-        raise InputError("device 'cuda' was asked for, but there is no CUDA GPU")
-    return replace(source, device="cpu")
+        if source.algorithm == "wolff":
+            raise InputError("algorithm 'wolff' runs only on the CPU; 'swendsen-wang' runs on both")
+        if reason := why_no_gpu():
+            raise InputError(f"device 'cuda' needs a CUDA GPU, but {reason}; use 'auto' or 'cpu'")
+    suits_gpu = isinstance(source.model, Ising) and source.algorithm != "wolff"
+    on_gpu = source.device != "cpu" and suits_gpu and not why_no_gpu()
+    return replace(source, device="cuda" if on_gpu else "cpu")
 
 
 def start_replicas(source: Source, model: Ising, random: np.random.Generator) -> Replicas:
-    return CpuReplicas(model, source.size, source.dim, random)
+    size, dim = int(source.size), int(source.dim)
+    if source.device == "cuda":
+        from spinperc_sampler.cuda.replicas import CudaReplicas
+
+        return CudaReplicas(model, size, dim, random)
+    return CpuReplicas(model, size, dim, random)

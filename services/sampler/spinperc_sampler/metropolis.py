@@ -19,12 +19,15 @@ from spinperc_core.rng import DIGITS, Generator, binary_digits, compare_digit
 from spinperc_core.simd import any_bit
 from spinperc_sampler.models import Ising
 
+_CERTAIN = 10  # digits that are nearly always needed, so no tie is looked for before them
+
 
 def flip_digits(model: Ising, dim: int) -> NDArray[np.uint64]:
     """The digits of the flip probabilities, with one column for each class of spin.
 
     With no field the classes are a = 0, 1, 2 and a ≥ 3. With one they are a = 0 … 7 for down
-    spins, and then for up spins.
+    spins, and then for up spins. Each four are stored as the coefficients of
+    d = c₀ + c₁x + c₂y + c₃xy (mod 2), where x and y are the lowest bits of a.
     """
 
     def boltzmann(energy: float) -> float:
@@ -33,7 +36,11 @@ def flip_digits(model: Ising, dim: int) -> NDArray[np.uint64]:
     attempt = min(15 / 16, 1 / (1 + boltzmann(4 * dim + 2 * abs(model.field))))
     spins, most = ((-1, 1), 7) if model.field else ((1,), 3)
     changes = [4 * (dim - a) + 2 * model.field * s for s in spins for a in range(most + 1)]
-    return np.stack([binary_digits(attempt * boltzmann(change)) for change in changes], axis=1)
+    digits = np.stack([binary_digits(attempt * boltzmann(change)) for change in changes], axis=1)
+    fours = digits.reshape(DIGITS, -1, 2, 2)
+    fours[..., 1] ^= fours[..., 0]
+    fours[..., 1, :] ^= fours[..., 0, :]
+    return digits
 
 
 @inline
@@ -46,21 +53,27 @@ def flips(
     low_b, high_b = _add(spin ^ n[3], spin ^ n[4], spin ^ n[5])
     ones = low_a ^ low_b
     twos, fours = _add(high_a, high_b, low_a & low_b)
-    in_field = digits.shape[1] > 4
-    if not in_field:
-        ones, twos = ones | fours, twos | fours
-    classes = ~(ones | twos), ones & ~twos, twos & ~ones, ones & twos
-    below = spin ^ spin
+    # Two calls, so that each is compiled with no branch in its loop.
+    if digits.shape[1] > 4:
+        return _draw(generator, (ones, twos, fours, spin), digits, True)
+    return _draw(generator, (ones | fours, twos | fours, fours, spin), digits, False)
+
+
+@inline
+def _draw(
+    generator: Generator, kind: tuple[Any, ...], digits: NDArray[np.uint64], in_field: bool
+) -> tuple[Generator, Any]:
+    """U < p in every bit, where the bits of `kind` give the column of p."""
+    below = kind[0] ^ kind[0]
     tied = ~below
-    for place in range(DIGITS):
-        digit = _digit(classes, digits, place, 0)
-        if in_field:
-            down = choose(fours, _digit(classes, digits, place, 4), digit)
-            up_few, up_many = _digit(classes, digits, place, 8), _digit(classes, digits, place, 12)
-            digit = choose(spin, choose(fours, up_many, up_few), down)
+    for place in range(_CERTAIN):
+        digit = _digit(kind, digits, place, in_field)
         generator, below, tied = compare_digit(generator, digit, below, tied)
-        if place >= 9 and not any_bit(tied):
-            break
+    place = _CERTAIN
+    while place < DIGITS and any_bit(tied):
+        digit = _digit(kind, digits, place, in_field)
+        generator, below, tied = compare_digit(generator, digit, below, tied)
+        place += 1
     return generator, below
 
 
@@ -77,7 +90,18 @@ def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
 
 
 @inline
-def _digit(classes: tuple[Any, ...], digits: NDArray[np.uint64], place: int, first: int) -> Any:
-    """For every bit, the digit of whichever of four classes it is in."""
-    low = (classes[0] & digits[place, first]) | (classes[1] & digits[place, first + 1])
-    return low | (classes[2] & digits[place, first + 2]) | (classes[3] & digits[place, first + 3])
+def _digit(kind: tuple[Any, ...], digits: NDArray[np.uint64], place: int, in_field: bool) -> Any:
+    digit = _one_of_four(kind, digits, place, 0)
+    if not in_field:
+        return digit
+    fours, spin = kind[2], kind[3]
+    down = choose(fours, _one_of_four(kind, digits, place, 4), digit)
+    few, many = _one_of_four(kind, digits, place, 8), _one_of_four(kind, digits, place, 12)
+    return choose(spin, choose(fours, many, few), down)
+
+
+@inline
+def _one_of_four(kind: tuple[Any, ...], digits: NDArray[np.uint64], place: int, first: int) -> Any:
+    ones, twos = kind[0], kind[1]
+    low = digits[place, first] ^ (ones & digits[place, first + 1])
+    return low ^ (twos & (digits[place, first + 2] ^ (ones & digits[place, first + 3])))

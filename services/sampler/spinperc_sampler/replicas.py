@@ -35,8 +35,8 @@ class Replicas(Protocol):
 
     def swendsen_wang(self) -> None: ...
 
-    def wolff(self, clusters: NDArray[np.int64]) -> int:
-        """Grow so many clusters in each replica, and return the number of spins that flipped."""
+    def wolff(self, clusters: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Grow so many clusters in each replica, and count the sites flipped and visited."""
 
     def turn_over(self, chosen: NDArray[np.bool_]) -> None:
         """Flip every spin of the chosen replicas."""

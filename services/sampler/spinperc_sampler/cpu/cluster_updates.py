@@ -54,8 +54,8 @@ def wolff(
     state: State,
     queue: NDArray[np.uint32],
     pending: NDArray[np.int64],
-) -> int:
-    """Grow and flip clusters from random sites, and return the number of spins that flipped.
+) -> NDArray[np.int64]:
+    """Grow and flip clusters from random sites, and count the sites flipped and those visited.
 
     It counts down each replica's `pending` clusters, and returns early after _SITES_PER_CALL.
     A flip against the field is kept with probability exp(−2|H|n/T), for n sites.
@@ -108,11 +108,11 @@ def wolff(
             for i in range(tail):
                 spins[queue[i]] ^= 1 << replica
         else:
-            flipped += np.int64(tail)
-        visited += np.int64(tail)
+            flipped += int(np.int64(tail))
+        visited += int(np.int64(tail))
     for k in range(layout.size):
         refresh_ghosts(spins, layout, k)
-    return flipped
+    return np.array([flipped, visited])
 
 
 @inline
@@ -149,7 +149,7 @@ def swendsen_wang(
                 neighbour = site + bonds.steps[bonds.seams[site], 1 << direction, 0]
                 equal = ~(spins[site] ^ spins[neighbour]) >> replica
                 pairs[count, 0], pairs[count, 1] = site, neighbour
-                count += np.int64(equal & (draws[j] >> direction) & 1)
+                count += int(np.int64(equal & (draws[j] >> direction) & 1))
         for pair in range(count):
             a, b = _root(parent, pairs[pair, 0]), _root(parent, pairs[pair, 1])
             parent[max(a, b)] = min(a, b)

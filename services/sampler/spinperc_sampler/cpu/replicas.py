@@ -37,12 +37,12 @@ class CpuReplicas:
             checkpoint()
             cluster_updates.swendsen_wang(*self._cluster_arguments, replica)
 
-    def wolff(self, clusters: NDArray[np.int64]) -> int:
-        pending, flipped = clusters.copy(), 0
+    def wolff(self, clusters: NDArray[np.int64]) -> NDArray[np.int64]:
+        pending, sites = clusters.copy(), np.zeros(2, np.int64)
         while np.count_nonzero(pending):
             checkpoint()
-            flipped += cluster_updates.wolff(*self._cluster_arguments, pending)
-        return flipped
+            sites += cluster_updates.wolff(*self._cluster_arguments, pending)
+        return sites
 
     def turn_over(self, chosen: NDArray[np.bool_]) -> None:
         self.spins ^= np.packbits(chosen, bitorder="little").view("<u2")

@@ -1,0 +1,1 @@
+"""Markov chains on an NVIDIA GPU: 64 replicas, one in each bit of a site, in C order."""
