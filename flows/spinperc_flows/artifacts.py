@@ -45,8 +45,8 @@ def show_results(entry: Entry, files: dict[str, bytes]) -> None:
         "## The full report\n\n"
         f"On the machine of `spinperc up`:\n\n```\n{export} report\n```\n\n"
         "On Kubernetes:\n\n```\n"
-        "kubectl -n spinperc exec deploy/flows -- sh -c "
-        f"'cd $(mktemp -d) && {export} report >&2 && tar c report' | tar x\n```\n\n"
+        "mkdir report && kubectl -n spinperc exec deploy/flows -- sh -c "
+        f"'cd $(mktemp -d) && {export} . >&2 && tar c *' | tar x -C report\n```\n\n"
         "Then open `report/report.html`.",
         key="report",
         description="How to get the report",

@@ -11,6 +11,7 @@ import shlex
 import tarfile
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -50,15 +51,16 @@ def prefect(cluster):
 @pytest.fixture(scope="module")
 def artifacts(cluster, prefect):
     """Those of a finished study."""
-    (quick,) = prefect("/deployments/filter", deployments={"name": {"any_": ["quick"]}})
-    study = load_study("quick", STUDY).model_dump()
-    run = prefect(f"/deployments/{quick['id']}/create_flow_run", parameters={"study": study})
-    this, deadline = {"id": {"any_": [run["id"]]}}, time.monotonic() + 1800
-    while run["state_type"] in ("SCHEDULED", "PENDING", "RUNNING") and time.monotonic() < deadline:
-        time.sleep(2)
-        (run,) = prefect("/flow_runs/filter", flow_runs=this)
-    assert run["state_type"] == "COMPLETED", (run["state"]["message"], cluster.supervisor.logs)
-    return {each["key"]: each["data"] for each in prefect("/artifacts/filter", flow_runs=this)}
+    parameters = json.dumps({"study": load_study("quick", STUDY).model_dump()})
+    start = "prefect deployment run spinperc/quick --watch --params"
+    run(cluster.named("flows")[0], start, parameters)
+    return {each["key"]: each["data"] for each in prefect("/artifacts/filter")}
+
+
+def run(pod, line, *words):
+    done = pod.exec(*shlex.split(line), *words, timeout=1800)
+    assert done.returncode == 0, (done.stdout, done.stderr, pod.cluster.supervisor.logs)
+    return done.stdout
 
 
 def metrics(pod, **headers):
@@ -94,11 +96,9 @@ def test_the_ui_is_served_and_every_preset_is_registered(cluster, prefect):
 
 def test_the_command_in_the_artifact_fetches_the_report(cluster, artifacts):
     inner = re.search(r"kubectl -n spinperc exec deploy/flows -- (.*) \| tar", artifacts["report"])
-    fetched = cluster.named("flows")[0].exec(*shlex.split(inner[1]))
-    assert fetched.returncode == 0, fetched.stderr.decode()
-    with tarfile.open(fileobj=io.BytesIO(fetched.stdout)) as report:
-        assert b"<html" in report.extractfile("report/report.html").read()
-        estimates = json.load(report.extractfile("report/results.json"))["estimates"]
+    with tarfile.open(fileobj=io.BytesIO(run(cluster.named("flows")[0], inner[1]))) as report:
+        assert b"<html" in report.extractfile("report.html").read()
+        estimates = json.load(report.extractfile("results.json"))["estimates"]
     assert set(estimates) >= {"pca", "dann", "wrapping"}
     assert estimates["pca"]["pearson"] > 0.99
 
@@ -109,19 +109,58 @@ def test_every_replica_did_a_share(cluster, artifacts):
         assert re.search(r'spinperc_calls_total\{.*status="OK"', counters), pod.label
 
 
-def test_the_flow_runner_imports_lists_and_deletes(cluster, artifacts):
+def test_the_flow_runner_imports_exports_lists_and_deletes(cluster, artifacts):
     (flows,) = cluster.named("flows")
     np.save(flows.scratch / "mine.npy", np.ones((40, 6, 6, 6), np.int8))
+    run(flows, "spinperc import mine.npy --name mine --temperature 4")
+    run(flows, "spinperc export mine --what lattices --format hdf5 --out mine")
+    assert any(flows.scratch.glob("mine/lattices/*.h5"))
+    assert b"mine" in run(flows, "spinperc list --json")
+    run(flows, "spinperc delete mine")
+    assert b"mine" not in run(flows, "spinperc list --json")
 
-    def spinperc(words):
-        done = flows.exec("spinperc", *words.split())
-        assert done.returncode == 0, done.stderr.decode()
-        return done.stdout.decode()
 
-    spinperc("import mine.npy --name mine --temperature 4")
-    assert "mine" in spinperc("list --json")
-    spinperc("delete mine")
-    assert "mine" not in spinperc("list --json")
+def test_the_dann_serves_and_exports_the_model(cluster, artifacts):
+    (dann,) = cluster.named("dann")
+    hot = np.random.default_rng(1).choice([-1, 1], (8, 8, 8))
+    np.save(dann.scratch / "two.npy", [np.ones_like(hot), hot])
+    classify = "env SPINPERC_DANN_ADDRESS=dann:8500 spinperc classify two.npy --json"
+    ordered, disordered = json.loads(run(dann, classify))["probability"]
+    assert ordered > disordered
+    run(dann, "spinperc export quick --what models --out exported")
+    assert any(dann.scratch.glob("exported/**/saved_model.pb"))
+
+
+# Calls over one channel until told to stop. The requests are empty; that they arrive is enough.
+CALLER = """
+import contextlib, grpc, os, time
+from spinperc_core.rpc.client import call_metadata, connect
+from spinperc_core.settings import load_settings
+settings = load_settings()
+call = connect(settings.pca_address, settings).unary_stream("/spinperc.v1.Pca/Decompose")
+while not os.path.exists("stop"):
+    with contextlib.suppress(grpc.RpcError):
+        list(call(b"", metadata=call_metadata(settings)))
+    time.sleep(0.5)
+"""
+
+
+def test_an_open_channel_finds_a_replica_that_is_added_later(cluster):
+    def wait_for_a_call(pod):
+        deadline = time.monotonic() + 90
+        while "INVALID_ARGUMENT" not in pod.child.log.read_text():
+            assert time.monotonic() < deadline
+            time.sleep(1)
+
+    (flows,) = cluster.named("flows")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run, flows, "python -c", CALLER)
+        try:
+            wait_for_a_call(cluster.named("pca")[0])
+            cluster.start("pca")
+            wait_for_a_call(cluster.named("pca")[1])
+        finally:
+            (flows.scratch / "stop").touch()
 
 
 def test_services_drain_on_sigterm_and_no_secret_was_shown(cluster, artifacts):

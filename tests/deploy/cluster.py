@@ -126,7 +126,7 @@ class Cluster:
         self.pods = []
 
     def __enter__(self):
-        links = [link["ifname"] for link in json.loads(output("ip", "-json", "link", "show", "up"))]
+        links = output("ip", "link", "show", "up")
         assert not links, "this needs a network namespace of its own: use `make check-images`"
         output("ip", "link", "add", "switch", "up", "type", "bridge")
         output("ip", "address", "add", "10.0.0.254/24", "dev", "switch")
