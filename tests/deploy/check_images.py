@@ -148,7 +148,7 @@ while not os.path.exists("stop"):
 def test_an_open_channel_finds_a_replica_that_is_added_later(cluster):
     def wait_for_a_call(pod):
         deadline = time.monotonic() + 90
-        while "INVALID_ARGUMENT" not in pod.child.log.read_text():
+        while not re.search('"status": "(?!OK)', pod.child.log.read_text()):
             assert time.monotonic() < deadline
             time.sleep(1)
 
