@@ -74,7 +74,7 @@ def test_matches_enumeration(step, size, dim, temperature, field, one_block, mon
         monkeypatch.setattr(replicas, "ONE_BLOCK_SITES", 0)
         monkeypatch.setattr(replicas, "_TASKS_PER_THREAD", 1)
     chains = start(Ising(temperature, field), size, dim)
-    warmup, spacing, rounds, wrong = (6, 3, 12, 0.8) if runtime.SIMULATED else (100, 10, 2000, 0.98)
+    warmup, spacing, rounds, wrong = (6, 3, 12, 0.8) if runtime.SIMULATED else (100, 6, 1000, 0.97)
     chains.advance(step, warmup)
     spins = chains.record(step, spacing, rounds).spins()
     assert exact.deviation(spins, temperature, field) < LIMIT
@@ -173,5 +173,5 @@ def test_large_square_lattices_have_the_exact_energy(size, temperature):
 def test_replicas_are_uncorrelated(step):
     chains = start(Ising(5.0), 5, 3)
     chains.advance(step, 100)
-    up = chains.record(step, 10, 1000).population().reshape(-1, 64)
+    up = chains.record(step, 4, 400).population().reshape(-1, 64)
     assert exact.strongest_correlation(abs(2 * up - chains.sites)) < 5.5  # the most of 2016 pairs

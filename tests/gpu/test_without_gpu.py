@@ -24,15 +24,26 @@ SIGNATURES = {
 }
 
 
-def test_the_kernels_in_the_simulator():
+def run_device_tests(*options, **environment):
     tests = Path(__file__).with_name("on_device.py")
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "--noconftest", "-q", "-p", "no:cacheprovider", tests],
-        env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"},
+        [sys.executable, "-m", "pytest", "--noconftest", "-p", "no:cacheprovider", *options, tests],
+        cwd=tests.parents[2],
+        env=os.environ | environment,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout[-5000:]
+
+
+def test_the_kernels_in_the_simulator():
+    run_device_tests(NUMBA_ENABLE_CUDASIM="1")
+
+
+def test_the_kernels_compiled_for_the_cpu():
+    run_device_tests(
+        "-p", "tests.gpu.on_cpu", "-k", "enumeration or uncorrelated or 12-4.5115-0-auto"
+    )
 
 
 @pytest.mark.parametrize("name", SIGNATURES)

@@ -36,7 +36,7 @@ def diagnose_group(
     rounds = len(chain) // chains
     taus = [
         autocorrelation_time(series[: rounds * chains].reshape(rounds, chains))
-        if rounds >= _FEWEST_ROUNDS or rounds * chains >= 512
+        if rounds >= _FEWEST_ROUNDS
         else None
         for series in (energy, np.abs(magnetization))
     ]
