@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
 
 from spinperc_core.limits import GROUP
@@ -23,6 +24,7 @@ _SATURATED = 0.02  # a probability this near 0 or 1 is off the steep part
 _STEEP_POINTS = 5
 _NARROWINGS = 8
 _OFFSETS = (-1.0, -0.6, -0.2, 0.2, 0.6, 1.0)  # from the threshold, in units of Φ⁻¹(R)
+_MISFIT = 1.6  # points are laid anew if they span this much too much, or too little
 _GROWTH = (1.5, 4.0)  # the least and most by which a round multiplies the samples
 _MOST_UNEVEN = 8  # between the sample counts of two sizes
 
@@ -73,51 +75,64 @@ class Steering:
             sensitivity = 1 / found.nu.value if found.nu and excess > excess_nu else 0
             shares = np.array(study.sizes, float) ** (sensitivity - study.dim / 2)
             shares = np.clip(shares / shares[-1], 1 / _MOST_UNEVEN, _MOST_UNEVEN)
+            moved = [self._regrid(size, found.threshold.value) for size in study.sizes]
             growth = np.clip(max(excess, excess_nu) ** 2, *_GROWTH)
-            wanted = math.ceil(target * growth) if target else 2
-            # `target` is the number of groups at each point of the largest size.
-            for groups in range(wanted, target, -1):
-                orders = self._orders(found.threshold.value, shares * groups * GROUP)
+            # `target` is the number of groups at each point of the largest size. It grows only
+            # once that size's points have stopped moving.
+            wanted = max(target, 2) if moved[-1] else math.ceil(target * growth)
+            for groups in range(wanted, target - moved[-1], -1):
+                orders = self._orders(shares * max(groups, 1) * GROUP)
                 if self._affordable(orders):
                     break
             target = groups
             yield self._within_budget(orders)
 
-    def _orders(self, threshold: float, counts: NDArray[np.float64]) -> list[Order]:
+    def _orders(self, counts: NDArray[np.float64]) -> list[Order]:
         return [
             order
             for size, count in zip(self.study.sizes[::-1], counts[::-1], strict=True)
-            for control in self._grid(size, threshold)
+            for control in self._grids[size]
+            if self._in_range(control)
             for order in self._top_up(size, control, count)
         ]
 
-    def _grid(self, size: int, threshold: float) -> list[float]:
-        """Points about the threshold. They stay, and gather samples, unless it has moved away."""
-        grid = self._grids.get(size)
-        if not grid or abs(np.mean(grid) - threshold) > np.ptp(grid) / 4:
-            x, chance = self._curve(size)
-            steep = np.abs(chance - 0.5) < 0.5 - _SATURATED
-            if steep.sum() < 2:
-                raise NoEstimateError(f"wrapping jumps from one point to the next at L={size}")
-            width = np.std(x[steep]) / np.std(ndtri(chance[steep]))
-            grid = _rounded(threshold + width * np.array(_OFFSETS), width)
-            self._grids[size] = grid
-        return [x for x in grid if self._in_range(x)]
+    def _regrid(self, size: int, threshold: float) -> bool:
+        """Lay points about the threshold, unless the present ones will do and can gather more."""
+        width, grid = self._width(size, threshold), self._grids.get(size)
+        if grid:
+            centred = abs(np.mean(grid) - threshold) < width / 2
+            if centred and 1 / _MISFIT < np.ptp(grid) / (2 * width) < _MISFIT:
+                return False
+        self._grids[size] = _rounded(threshold + width * np.array(_OFFSETS), width)
+        return True
 
-    def _curve(self, size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        name = f"wrap_{self.study.wrapping.axes}"
+    def _width(self, size: int, threshold: float) -> float:
+        """How far from the threshold Φ⁻¹(R) has changed by 1, on its steeper side."""
+        x, chance, count = self._curve(size)
+        chance = isotonic_regression(chance, weights=count).x
+        probit = ndtri(np.clip(chance, 1 / GROUP, 1 - 1 / GROUP))
+        levels = np.interp(threshold, x, probit) + np.array([-1, 1])
+        levels = levels[(probit[0] < levels) & (levels < probit[-1])]
+        return float(np.abs(np.interp(levels, probit, x) - threshold).min(initial=np.ptp(x) / 2))
+
+    def _curve(self, size: int) -> NDArray[np.float64]:
+        """The rows x, R and the samples. If R falls with x, 1 − R stands for it."""
+        name = f"wrap_{self.study.axes}"
         points = self.ledger.points(size)
-        return np.array([[point.control, point.observables.mean(name)] for point in points]).T  # type: ignore[return-value]
+        curve = np.array(
+            [(p.control, p.observables.mean(name), p.observables.count) for p in points]
+        )
+        if curve[:, 1].argmax() < curve[:, 1].argmin():
+            curve[:, 1] = 1 - curve[:, 1]
+        return curve.T
 
     def _steep_part(self, size: int) -> tuple[tuple[float, float], int]:
         """The interval in which the probability leaves 0 and nears 1, and the points inside it."""
-        x, chance = self._curve(size)
+        x, chance, _ = self._curve(size)
         if np.ptp(chance) < 0.2:
             raise NoEstimateError(
                 f"the wrapping probability hardly changes in the scan at L={size}"
             )
-        if chance.argmax() < chance.argmin():
-            chance = 1 - chance
         last = next(iter(np.flatnonzero(chance >= 1 - _SATURATED)), len(x) - 1)
         first = max(np.flatnonzero(chance[:last] <= _SATURATED), default=0)
         return (x[first], x[last]), last - first - 1

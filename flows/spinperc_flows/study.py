@@ -87,8 +87,10 @@ class Wrapping(Section):
         description="Whose clusters count. auto: the minority sign's for geometric clusters in "
         "3D, and otherwise all.",
     )
-    axes: Literal["any", "axis", "all"] = Field(
-        "any", description="Wrapping round any axis, a given axis, or all axes."
+    axes: Literal["auto", "any", "axis", "all"] = Field(
+        "auto",
+        description="Wrapping round any axis, a given axis, or all axes. auto: all for geometric "
+        "clusters in 2D, and otherwise any.",
     )
 
 
@@ -246,8 +248,19 @@ class Study(Section):
             return "up"
         if self.wrapping.subject != "auto":
             return self.wrapping.subject
-        geometric = self.clusters == "geometric" and self.bond_probability in (None, 1)
-        return "minority" if geometric and self.dim == 3 else "all"
+        return "minority" if self._geometric and self.dim == 3 else "all"
+
+    @property
+    def axes(self) -> str:
+        if self.wrapping.axes != "auto":
+            return self.wrapping.axes
+        # In 2D one sign or the other wraps some axis almost surely, on both sides of T_c.
+        return "all" if self._geometric and self.dim == 2 else "any"
+
+    @property
+    def _geometric(self) -> bool:
+        equal_spins = self.model == "ising" and self.clusters == "geometric"
+        return equal_spins and self.bond_probability in (None, 1)
 
     @property
     def learners_input(self) -> str:

@@ -16,7 +16,7 @@ from spinperc_core.store import open_store
 NAME = '=1+1 <b>a/../b</b> & {x} $y$ "z" 100%'
 FIELDS = {
     "name": json.dumps(NAME),
-    "sizes": "[6, 8, 10]",
+    "sizes": "[8, 10, 12]",
     "samples": "256",
     "scan": "{start = 3.4, stop = 5.6, step = 0.2}",
     "refine": "[]",

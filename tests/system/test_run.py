@@ -55,7 +55,7 @@ def test_the_resolved_study_repeats_from_the_store(undisturbed, monkeypatch):
 
 
 def test_the_studys_model_classifies(undisturbed):
-    cold, hot = (spinperc.sample(10, temperature, 8).spins for temperature in (3.4, 5.6))
+    cold, hot = (spinperc.sample(12, temperature, 8).spins for temperature in (3.4, 5.6))
     np.save(undisturbed.folder / "spins.npy", np.concatenate([cold, hot]))
     printed = undisturbed.spinperc("classify", "spins.npy", "--model", NAME, "--json").stdout
     assert [p > 0.5 for p in json.loads(printed)["probability"]] == [True] * 8 + [False] * 8

@@ -10,12 +10,15 @@ from scipy.special import ndtri
 from spinperc_core.blocks import Blocks
 from spinperc_flows.analysis.fractal import Fractal, fractal_dimension
 from spinperc_flows.analysis.resampling import Series, curves_of, resample, stacked
-from spinperc_flows.fss.collapse import Collapse, collapse_curves
+from spinperc_flows.fss import pilot
+from spinperc_flows.fss.collapse import Collapse, check_usable, collapse_curves
 from spinperc_flows.fss.crossing import size_crossing
+from spinperc_flows.fss.curves import Curves, Floats
 from spinperc_flows.fss.estimate import Estimate, NoEstimateError
 from spinperc_flows.measurements import Point
 from spinperc_flows.study import FEWEST_SIZES, Study
 
+_REACH = 1.5  # of the probit, on either side of the crossing
 _FEWEST_EVENTS = 10  # lattices that wrap, and that do not, for an error to be near Gaussian
 
 
@@ -38,7 +41,7 @@ class WrappingResult:
 
 def estimate_wrapping(study: Study, points: list[Point]) -> WrappingResult:
     """Collapse R. On a grid too coarse for that, the crossings still bound the threshold."""
-    name = f"wrap_{study.wrapping.axes}"
+    name = f"wrap_{study.axes}"
     curves, largest = {}, {}
     for size, curve in curves_of(points).items():
         needed = {
@@ -105,11 +108,7 @@ def _last_crossing(crossings: dict[tuple[int, int], Estimate]) -> Estimate:
 
 
 def _collapse(curves: dict[int, Series]) -> Collapse:
-    """Collapse the probit Φ⁻¹(R), which scales as R does but is nearly straight.
-
-    The correction to scaling is fitted if there is a fourth size to test it on, and the data
-    then still fix ν to 10%. Otherwise its effect goes into the systematic error.
-    """
+    """Collapse the probit Φ⁻¹(R), which scales as R does but is nearly straight."""
     table, replicas = stacked(curves)
     keep = np.concatenate([_informative(curves[size]) for size in sorted(curves)])
     table, replicas = table[keep], replicas[:, keep]
@@ -117,8 +116,33 @@ def _collapse(curves: dict[int, Series]) -> Collapse:
     slope = np.sqrt(2 * np.pi) * np.exp(probit**2 / 2)
     replicas = probit + (replicas - table.y) * slope
     table = replace(table, y=probit, error=table.error * slope)
-    if len(table.sizes) > FEWEST_SIZES:
-        fit = collapse_curves(table, correction=True, replicas=replicas)
+    with suppress(NoEstimateError):
+        check_usable(table)
+        near = _near_crossing(table)
+        if (fit := _fit(table[near], replicas[:, near])).threshold:
+            return fit
+    return _fit(table, replicas)
+
+
+def _near_crossing(probits: Curves) -> np.ndarray:
+    """The points nearer to the crossing, in scaled x, than any whose probit is far from its own.
+
+    Further out R can follow another length, such as that of random percolation above T_c in 2D,
+    and the correction term would bend to fit it.
+    """
+    threshold, power, _ = pilot.search(probits, scale_y=False).parameters
+    distance = np.abs(probits.x - threshold) * probits.size**power
+    centre = np.median(probits.y[np.argsort(distance)[:5]])
+    return distance < distance[np.abs(probits.y - centre) > _REACH].min(initial=np.inf)
+
+
+def _fit(probits: Curves, replicas: Floats) -> Collapse:
+    """Fit the correction to scaling if a fourth size tests it, and ν is then still fixed to 10%.
+
+    Otherwise its effect goes into the systematic error.
+    """
+    if len(probits.sizes) > FEWEST_SIZES:
+        fit = collapse_curves(probits, correction=True, replicas=replicas)
         if fit.nu and fit.nu.error < fit.nu.value / 10:
             return fit
-    return collapse_curves(table, replicas=replicas)
+    return collapse_curves(probits, replicas=replicas)

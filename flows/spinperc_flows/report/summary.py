@@ -83,7 +83,7 @@ def _wrapping(analysis: Analysis) -> dict[str, Any]:
         "fractal_dimension": as_dict(wrapping.fractal_dimension),
         "reason": wrapping.reason,
         "subject": study.subject,
-        "axes": study.wrapping.axes,
+        "axes": study.axes,
         "crossings": [
             {"sizes": list(sizes), "crossing": crossing.to_dict()}
             for sizes, crossing in wrapping.crossings.items()
