@@ -36,7 +36,7 @@ items:
               image: localhost/spinperc-sampler:0.1.0
               args: [serve, sampler, --host, 0.0.0.0, --port, "8500", --metrics-port, "9500"]
               resources:
-                requests: {cpu: 150m, memory: 256Mi}
+                requests: {cpu: 100m, memory: 256Mi}
                 limits: {cpu: "2", memory: 3Gi}
               envFrom: &settings
                 - configMapRef: {name: settings}
@@ -86,7 +86,7 @@ items:
               image: localhost/spinperc-clusters:0.1.0
               args: [serve, clusters, --host, 0.0.0.0, --port, "8500", --metrics-port, "9500"]
               resources:
-                requests: {cpu: 150m, memory: 256Mi}
+                requests: {cpu: 100m, memory: 256Mi}
                 limits: {cpu: "2", memory: 3Gi}
               envFrom: *settings
               env: *threads
@@ -124,7 +124,7 @@ items:
               image: localhost/spinperc-pca:0.1.0
               args: [serve, pca, --host, 0.0.0.0, --port, "8500", --metrics-port, "9500"]
               resources:
-                requests: {cpu: 150m, memory: 256Mi}
+                requests: {cpu: 100m, memory: 256Mi}
                 limits: {cpu: "2", memory: 4Gi}
               envFrom: *settings
               env: *threads
@@ -162,7 +162,7 @@ items:
               image: localhost/spinperc-dann:0.1.0
               args: [serve, dann, --host, 0.0.0.0, --port, "8500", --metrics-port, "9500"]
               resources:
-                requests: {cpu: 150m, memory: 1Gi}
+                requests: {cpu: 100m, memory: 1Gi}
                 limits: {cpu: "2", memory: 6Gi}
               envFrom: *settings
               env: *threads

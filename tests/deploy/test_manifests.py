@@ -56,8 +56,8 @@ def test_pods_are_restricted_and_bounded(name):
 
 def test_requests_fit_a_node_of_two_cores_and_4_gib():
     requests = [container(name)["resources"]["requests"] for name in pods()]
-    # Kubernetes' own pods ask for nearly one core and 300 MiB.
-    assert sum(int(each["cpu"].removesuffix("m")) for each in requests) <= 1000
+    # Kubernetes' own pods ask for nearly one core and 300 MiB, and a rolling update needs room.
+    assert sum(int(each["cpu"].removesuffix("m")) for each in requests) <= 850
     memory = [each["memory"] for each in requests]
     assert sum(int(m[:-2]) * {"Mi": 1, "Gi": 1024}[m[-2:]] for m in memory) <= 3500
 
