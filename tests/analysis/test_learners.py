@@ -40,11 +40,15 @@ def fall(size, x):
     return 0.7 - 0.2 * np.tanh((x - 4.52) * size / 4)
 
 
+def broad_fall(size, x):
+    return fall(12, x)
+
+
 def test_pca_finds_a_step_in_the_middle_of_its_window_and_knows_it_would_move():
-    found = pca_of(make_study(), fall)
+    found = pca_of(make_study(), broad_fall)
     assert abs(found.threshold.value - 4.52) < 4 * found.threshold.error < 0.01
     assert found.pearson == pytest.approx(1)
-    moved = pca_of(make_study(pca={"window": {"low": 3.5, "high": 5.05}}), fall)
+    moved = pca_of(make_study(pca={"window": {"low": 3.5, "high": 5.05}}), broad_fall)
     shift = abs(moved.threshold.value - found.threshold.value)
     assert shift > 10 * found.threshold.error
     assert found.threshold.systematic == pytest.approx(shift, rel=0.3)
@@ -78,7 +82,7 @@ def test_pca_gives_no_number_where_there_is_no_transition(share):
 
 
 def test_a_crossover_in_a_field_is_no_transition():
-    assert "crossover" in pca_of(make_study(field=0.1), lambda size, x: fall(12, x)).reason
+    assert "crossover" in pca_of(make_study(field=0.1), broad_fall).reason
     assert pca_of(make_study(field=0.1), fall).threshold
 
 

@@ -103,13 +103,16 @@ def test_order_repeats_and_units_change_nothing(rng):
         ({"shape": lambda u, size: np.tanh(8 * u / size ** (1 / NU))}, "do not cross"),
         ({"sizes": (8, 16)}, "at least 3 sizes"),
         ({"points": 1}, "one value of x"),
-        ({"points": 3, "span": (2.0, 2.5)}, "too few points"),
     ],
 )
 def test_data_that_cannot_give_an_estimate_get_a_reason(rng, options, reason):
     found = json.loads(json.dumps(collapse(*table(rng, **options)).to_dict(), allow_nan=False))
     assert found["threshold"] is found["nu"] is None
     assert reason in found["reason"]
+
+
+def test_a_window_with_too_few_points(rng):
+    assert "too few points" in collapse(*table(rng), window=0.005).reason
 
 
 def test_ranges_that_do_not_overlap(rng):

@@ -65,7 +65,7 @@ def estimate_pca(study: Study, fits: list[PcaFit], observables: Table) -> PcaRes
         order[size] = follows[np.isin(follows.x, curve.x)]
         pair = [each.y[np.isin(curve.x, fitted)] for each in (curve, order[size])]
         if all(map(np.ptp, pair)):
-            pearsons[size] = float(np.corrcoef(*pair).item(0, 1))
+            pearsons[size] = float(np.corrcoef(pair[0], pair[1])[0, 1])
         share = (fitted - fitted.min()) / (np.ptp(fitted) or 1)
         for choice, (low, high) in _SUB_WINDOWS.items():
             part = fitted[(low - 1e-9 <= share) & (share <= high + 1e-9)]

@@ -82,7 +82,7 @@ def collapse(
         raise InputError(f"seed must be 0 or more, not {seed}")
     curves = Curves.of(size, x, y, error)
     curves = curves[curves.size >= (min_size or 0)]
-    return collapse_curves(curves, scale_y, correction, min_size, window, seed, wary=correction)
+    return collapse_curves(curves, scale_y, correction, min_size, window, seed, wary=False)
 
 
 def collapse_curves(
@@ -101,7 +101,7 @@ def collapse_curves(
     """
     omega = OMEGA if correction else None
     try:
-        _check_usable(curves)
+        check_usable(curves)
         start = pilot.search(curves, scale_y)
         if not scale_y:
             _check_crossing(curves, start)
@@ -160,7 +160,7 @@ def _stability(ladder: Ladder, chosen: Choice) -> list[Trial]:
     ]
 
 
-def _check_usable(curves: Curves) -> None:
+def check_usable(curves: Curves) -> None:
     if len(curves.sizes) < FEWEST_SIZES:
         raise NoEstimateError(
             f"a collapse needs at least {FEWEST_SIZES} sizes, and there are {len(curves.sizes)}"

@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from spinperc_flows.fss.curves import Floats
+from spinperc_flows.fss.degrees import grown
 from spinperc_flows.fss.model import Model
+from spinperc_flows.fss.pilot import INVERSE_NU
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +22,13 @@ class Fit:
 
     @classmethod
     def of(cls, model: Model, start: Floats) -> "Fit":
+        """`model` has the fewest terms to try."""
         y = model.curves.y[None]
-        parameters = model.minimise(start, y)[0]
-        if model.omega:
-            model = model.with_best_correction(parameters)
-            parameters = model.minimise(parameters, y)[0]
-        model = model.with_best_degree(parameters)
-        parameters = model.minimise(parameters, y)[0]
+        parameters = start
+        for _ in range(2):  # the second time, the terms are chosen at better parameters
+            fitted = grown(model, parameters)
+            parameters = fitted.minimise(parameters, y)[0]
+        model = fitted
         residuals, jacobian = model.linearise(parameters[None], y)
         spread = np.zeros(3)
         spread[: model.free] = np.abs(np.diag(model.covariance(jacobian[0]))) ** 0.5
@@ -56,6 +58,21 @@ class Fit:
         products = (self.residuals[1:] * self.residuals[:-1])[size[1:] == size[:-1]]
         rho = min(products.sum() / max(self.chi2, 1e-300), 0.9)
         return float(np.sqrt((1 + rho) / (1 - rho))) if rho > 2 / np.sqrt(count) else 1.0
+
+    def is_sound(self) -> bool:
+        """The threshold lies within the data, ν is fixed, and the sizes are really compared.
+
+        A polynomial can thread through sizes that lie side by side in u, so they must alternate.
+        """
+        model, (threshold, power, _) = self.model, self.parameters
+        curves = model.curves
+        spanning = sum(curve.x[0] <= threshold <= curve.x[-1] for curve in curves.by_size())
+        along_u = curves.size[np.argsort((curves.x - threshold) * curves.size**power)]
+        return bool(
+            spanning >= 2
+            and max(INVERSE_NU[0], 2 * self.spread[1]) < power < INVERSE_NU[1]
+            and np.count_nonzero(np.diff(along_u)) > model.degree + model.free + model.corrections
+        )
 
     def refit(self, replicas: Floats) -> Floats:
         """The parameters for each resampled y, in batches that bound the memory."""

@@ -4,7 +4,7 @@ f and g are polynomials. Their coefficients are linear, so they are solved for
 exactly, and Gauss–Newton steps move only the parameters (x_c, 1/ν, a).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebder, chebvander
@@ -93,31 +93,8 @@ class Model:
 
     def covariance(self, jacobian: Floats) -> Floats:
         scaled = jacobian * self._strides
-        inverse = np.linalg.inv(scaled.mT @ scaled + 1e-6 * np.eye(self.free))
+        curvature = scaled.mT @ scaled
+        # The ridge gives a direction that the data leave open a huge error, not a singular matrix.
+        ridge = 1e-6 + 1e-13 * curvature.max((-2, -1), keepdims=True)
+        inverse = np.linalg.inv(curvature + ridge * np.eye(self.free))
         return inverse * np.outer(self._strides, self._strides)
-
-    def with_best_degree(self, parameters: Floats) -> "Model":
-        """The degree of f that Akaike's criterion prefers, up to the present one."""
-        terms = self.basis(parameters[None])[0][0]
-        count = self._useful(terms, self.corrections + max(3, self.corrections), penalty=2)
-        return replace(self, degree=count - self.corrections - 1)
-
-    def with_best_correction(self, parameters: Floats) -> "Model":
-        """More terms of g, if each lowers χ² by 4 when the parameters may move as well."""
-        most = min(self.degree + 1, self.corrections + self.dof // 3)
-        terms = replace(self, corrections=most).basis(parameters[None])[0][0]
-        jacobian = self.linearise(parameters[None], self.curves.y[None])[1][0]
-        others = np.column_stack([terms[:, most:], jacobian])
-        kept = others.shape[1]
-        count = self._useful(np.hstack([others, terms[:, :most]]), kept + self.corrections, 4)
-        return replace(self, corrections=count - kept)
-
-    def _useful(self, terms: Floats, fewest: int, penalty: float) -> int:
-        """How many leading columns minimise χ² + penalty × their number."""
-        q = np.linalg.qr(terms)[0]
-        target = self.curves.y / self.curves.error
-        along = q.T @ target
-        scatter = max(1, ((target - q @ along) ** 2).sum() / self.dof)
-        left_out = np.append(np.cumsum(along[::-1] ** 2)[::-1], 0)
-        score = left_out / scatter + penalty * np.arange(len(left_out))
-        return fewest + int(score[fewest:].argmin())

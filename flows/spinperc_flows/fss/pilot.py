@@ -72,7 +72,8 @@ def _misfit(
         count = np.maximum(inside.sum(-1), 1)
         mean = (small + large).sum(-1) / (2 * count)
         spread = (inside * ((small + large) / 2 - mean[..., None]) ** 2).sum(-1)
-        share = ((small - large) ** 2).sum(-1) / (spread + 1e-300)
+        apart = ((small - large) ** 2).sum(-1)
+        share = apart / (spread + apart / 10 + 1e-300)
         # A few points can agree by chance, so they earn less.
         logs.append(np.log(np.where((count > 3) & (spread > 0), share, 10) + 0.05 / count**2))
     return np.exp(np.mean(logs, axis=0)), exponent

@@ -6,14 +6,13 @@ import numpy as np
 from scipy.special import fdtrc
 
 from spinperc_flows.fss.curves import Curves, Floats
+from spinperc_flows.fss.degrees import HIGHEST_DEGREE
 from spinperc_flows.fss.estimate import NoEstimateError
 from spinperc_flows.fss.fit import Fit
 from spinperc_flows.fss.model import Model
-from spinperc_flows.fss.pilot import INVERSE_NU
 
 FEWEST_SIZES = 3
 LEAST_P_VALUE = 0.05
-HIGHEST_DEGREE = 16
 NARROWING = 1.5  # the ratio of one window to the next
 OMEGA, OTHER_OMEGA = 1.0, 2.0
 
@@ -43,7 +42,7 @@ class Ladder:
         return (self.curves.size >= choice.min_size) & (self.distance(self.start) <= choice.window)
 
     def fit(self, choice: Choice) -> Fit | None:
-        """None if too few points are left, or if the fit leaves the data."""
+        """None if too few points are left, or if the fit is unsound or leaves its window."""
         if choice not in self.fits:
             self.fits[choice] = self._fit(choice)
         return self.fits[choice]
@@ -53,17 +52,12 @@ class Ladder:
         if len(curves.sizes) < FEWEST_SIZES:
             return None
         reference, terms = self.curves.size[-1], 3 if choice.omega else 0
-        model = Model(curves, reference, choice.window, self.scale_y, choice.omega, 0, terms)
-        model = replace(model, degree=min(HIGHEST_DEGREE, (model.dof + 1) // 2))
-        if model.degree < 2 or model.dof < 3:
+        model = Model(curves, reference, choice.window, self.scale_y, choice.omega, 2, terms)
+        if model.dof < 3:
             return None
         fit = Fit.of(model, self.start)
-        threshold, power, _ = fit.parameters
-        spanning = sum(curve.x[0] <= threshold <= curve.x[-1] for curve in curves.by_size())
-        sound = (
-            spanning >= 2 and INVERSE_NU[0] < power < INVERSE_NU[1] and fit.spread[1] < power / 2
-        )
-        return fit if sound and np.isfinite(fit.chi2) else None
+        stayed = abs(fit.parameters[0] - self.start[0]) < choice.window
+        return fit if stayed and fit.is_sound() else None
 
     def choose(self, min_size: float | None, window: float | None, omega: float | None) -> Choice:
         """The choice with the most points whose χ² has a p-value of 5% or more.
@@ -119,16 +113,17 @@ class Ladder:
         return False
 
     def systematic(self, choice: Choice, fit: Fit, wary: bool) -> Floats:
-        """The largest shift of each parameter among the neighbours.
+        """The largest shift d of each parameter among the neighbours, set against its noise s.
 
-        With no corrections to scaling a shift is mostly the noise of a fit to less data, so only
-        what exceeds twice that noise counts. If there are some, or `wary`, all of it counts; and
-        a fit that leaves them out is no better known than the neighbour that has them.
+        With no corrections to scaling a shift is mostly the noise of a fit to less data, and
+        counts as √(d² − 4s²). With corrections fitted it counts as √(d² − s²). If they are seen,
+        or `wary`, but not fitted, all of it counts, and the fit is no better known than the
+        neighbour that has them: √(d² + s²).
         """
-        corrections = wary or self.shows_corrections(choice)
+        unfitted = not choice.omega and (wary or self.shows_corrections(choice))
         shifts = [np.zeros(3)]
         for other in filter(None, map(self.fit, self.neighbours(choice))):
             noise = np.abs(other.spread**2 - fit.spread**2) * fit.excess_scatter**2
-            share = bool(other.model.omega and not choice.omega) if corrections else -4
+            share = bool(other.model.omega) if unfitted else -1 if choice.omega else -4
             shifts.append((other.parameters - fit.parameters) ** 2 + share * noise)
         return np.max(shifts, axis=0) ** 0.5
