@@ -12,7 +12,7 @@ from numpy.polynomial.chebyshev import chebvander
 from spinperc_flows.fss.curves import Floats
 from spinperc_flows.fss.model import Model
 
-HIGHEST_DEGREE = 16
+HIGHEST_DEGREE = 14
 _GAIN = 3  # the fall in χ² that earns a term its place
 _LOOK_AHEAD = 4  # terms; an odd function has no use for every second one
 
@@ -23,6 +23,8 @@ def grown(model: Model, parameters: Floats) -> Model:
     if spare > 0:
         terms = replace(model, degree=model.degree + spare).basis(parameters[None])[0][0]
         more = _useful(model, parameters, terms[:, -spare:])
+        if more > 2:  # a slow series: terms too small to show in χ² would still bias ν
+            more = min(more + 2, spare)
         model = replace(model, degree=model.degree + more)
     spare = min(model.dof // 3, model.degree + 1 - model.corrections)
     if model.omega and spare > 0:
@@ -31,6 +33,11 @@ def grown(model: Model, parameters: Floats) -> Model:
         more = _useful(model, parameters, terms[:, model.corrections : most])
         model = replace(model, corrections=model.corrections + more)
     return model
+
+
+def converged(model: Model, parameters: Floats) -> bool:
+    """Whether f stopped growing because it had terms enough, not because it could have no more."""
+    return model.degree <= 4 or model.degree < _resolved_degree(model, parameters)
 
 
 def _resolved_degree(model: Model, parameters: Floats) -> int:

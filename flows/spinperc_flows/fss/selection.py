@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from spinperc_flows.fss.curves import Curves, Floats
-from spinperc_flows.fss.degrees import HIGHEST_DEGREE
+from spinperc_flows.fss.degrees import converged
 from spinperc_flows.fss.estimate import NoEstimateError
 from spinperc_flows.fss.fit import Fit
 from spinperc_flows.fss.model import Model
@@ -71,11 +71,12 @@ class Ladder:
         distinct = {}
         for choice in (Choice(size, width, omega) for size in sizes[::-1] for width in windows):
             distinct[self.inside(choice).tobytes()] = choice
-        misfit = {}
+        misfit: dict[Choice, float] = {}
         for choice in sorted(distinct.values(), key=lambda each: -self.inside(each).sum()):
             if fit := self.fit(choice):
-                # A polynomial that wants its highest terms has not converged.
-                if fit.p_value >= LEAST_P_VALUE and fit.model.degree < HIGHEST_DEGREE - 2:
+                # After others have failed, a fit to a handful of points passes by lack of power.
+                tested = fit.model.dof >= 10 or not misfit
+                if fit.p_value >= LEAST_P_VALUE and tested and converged(fit.model, fit.parameters):
                     return choice
                 misfit[choice] = fit.chi2_per_dof
         if not misfit:
@@ -86,14 +87,20 @@ class Ladder:
         return next(choice for choice in misfit if misfit[choice] <= 1.5 * min(misfit.values()))
 
     def neighbours(self, choice: Choice) -> list[Choice]:
-        """One size fewer, a narrower window, and another form for the correction."""
-        larger = self.curves.sizes[self.curves.sizes > choice.min_size]
-        others = [
-            replace(choice, min_size=larger[0]),
-            replace(choice, window=choice.window / NARROWING),
-            replace(choice, omega=OTHER_OMEGA if choice.omega else OMEGA),
+        """One size fewer, a narrower window, and another form for the correction.
+
+        Where that leaves too little to fit, the step is taken towards more data instead.
+        """
+        sizes = self.curves.sizes
+        steps = [*sizes[sizes > choice.min_size][:1], *sizes[sizes < choice.min_size][-1:]]
+        omega = OTHER_OMEGA if choice.omega else OMEGA
+        kinds = [
+            [replace(choice, min_size=size) for size in steps],
+            [replace(choice, window=choice.window * step) for step in (1 / NARROWING, NARROWING)],
+            [Choice(size, choice.window, omega) for size in (choice.min_size, sizes[0])],
         ]
-        return [other for other in others if self.fit(other)]
+        found = (next(filter(self.fit, kind), None) for kind in kinds)
+        return [other for other in found if other]
 
     def shows_corrections(self, choice: Choice) -> bool:
         """Whether a correction term helps (F-test, 1%) with all sizes, here or further out."""
