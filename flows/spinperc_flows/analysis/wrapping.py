@@ -11,7 +11,8 @@ from spinperc_core.blocks import Blocks
 from spinperc_flows.analysis.fractal import Fractal, fractal_dimension
 from spinperc_flows.analysis.resampling import Series, curves_of, resample, stacked
 from spinperc_flows.fss import pilot
-from spinperc_flows.fss.collapse import Collapse, check_usable, collapse_curves
+from spinperc_flows.fss.checks import check_usable
+from spinperc_flows.fss.collapse import Collapse, collapse_curves
 from spinperc_flows.fss.crossing import size_crossing
 from spinperc_flows.fss.curves import Curves, Floats
 from spinperc_flows.fss.estimate import Estimate, NoEstimateError

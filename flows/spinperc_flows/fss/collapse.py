@@ -2,24 +2,20 @@
 
 import math
 from dataclasses import asdict, dataclass, field
-from itertools import combinations, pairwise
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
 
 from spinperc_core.errors import InputError
 from spinperc_flows.fss import pilot
-from spinperc_flows.fss.crossing import changes_sign, difference
+from spinperc_flows.fss.checks import check_crossing, check_quality, check_usable
 from spinperc_flows.fss.curves import Curves, Floats
 from spinperc_flows.fss.estimate import Estimate, NoEstimateError
-from spinperc_flows.fss.fit import Fit
-from spinperc_flows.fss.selection import FEWEST_SIZES, LEAST_P_VALUE, OMEGA, Choice, Ladder
+from spinperc_flows.fss.selection import OMEGA, Choice, Ladder
 
 REPLICAS = 200
-WORST_CHI2_PER_DOF = 25  # errors five times too small
 
 
 @dataclass(frozen=True)
@@ -104,7 +100,7 @@ def collapse_curves(
         check_usable(curves)
         start = pilot.search(curves, scale_y)
         if not scale_y:
-            _check_crossing(curves, start)
+            check_crossing(curves, start)
         ladder = Ladder(curves, start.parameters, scale_y)
         # The first answer centres the windows better than the pilot could.
         first = ladder.fit(ladder.choose(min_size, window, omega))
@@ -112,7 +108,7 @@ def collapse_curves(
         choice = ladder.choose(min_size, window, omega)
         fit = ladder.fit(choice)
         assert fit
-        _check_quality(curves, start, fit)
+        check_quality(curves, start, fit)
     except NoEstimateError as reason:
         return Collapse(reason=str(reason))
 
@@ -158,56 +154,3 @@ def _stability(ladder: Ladder, chosen: Choice) -> list[Trial]:
         for choice in sorted(ladder.fits, key=lambda each: (each.min_size, -each.window))
         if (fit := ladder.fits[choice])
     ]
-
-
-def check_usable(curves: Curves) -> None:
-    if len(curves.sizes) < FEWEST_SIZES:
-        raise NoEstimateError(
-            f"a collapse needs at least {FEWEST_SIZES} sizes, and there are {len(curves.sizes)}"
-        )
-    if zeros := np.count_nonzero(curves.error == 0):
-        raise NoEstimateError(
-            f"{zeros} of the {len(curves)} points have an error of zero and cannot be weighted; "
-            "leave them out or give them errors (about 1/n for a probability of 0 or 1 in n trials)"
-        )
-    sizes = [curve for curve in curves.by_size() if len(curve) > 1]
-    if len(sizes) < 2:
-        raise NoEstimateError("the sizes have one value of x each, so there are no curves")
-    if not any(a.x[0] < b.x[-1] and b.x[0] < a.x[-1] for a, b in pairwise(sizes)):
-        raise NoEstimateError("the ranges of x do not overlap from one size to the next")
-    pulls = [(each.y - np.average(each.y, weights=each.error**-2)) / each.error for each in sizes]
-    if chdtrc(sum(len(pull) - 1 for pull in pulls), sum(pull @ pull for pull in pulls)) > 1e-4:
-        raise NoEstimateError("the curves are flat within their errors")
-
-
-def _check_crossing(curves: Curves, start: pilot.Pilot) -> None:
-    """Curves with no y exponent all pass through one point at the threshold."""
-    if not any(changes_sign(*difference(*pair)[1:]) for pair in combinations(curves.by_size(), 2)):
-        _check_y_exponent(curves, start)
-        raise NoEstimateError(
-            "the curves of different sizes do not cross within their errors; widen the range of "
-            "x, or set scale_y (--scale-y) if y goes as a power of L at the threshold"
-        )
-
-
-def _check_quality(curves: Curves, start: pilot.Pilot, fit: Fit) -> None:
-    # Any family of smooth curves collapses in a narrow enough window, so look for a better story.
-    if fit.p_value < LEAST_P_VALUE or 2 * len(fit.residuals) < len(curves):
-        if not fit.model.scale_y:
-            _check_y_exponent(curves, start)
-        elif pilot.search(curves, scale_y=True, outside=True).misfit < start.misfit:
-            raise NoEstimateError("the threshold seems to lie outside the range of x; widen it")
-    if fit.chi2_per_dof > WORST_CHI2_PER_DOF:
-        raise NoEstimateError(
-            f"the curves do not collapse: χ²/dof is {fit.chi2_per_dof:.0f}; check the errors, add "
-            "larger sizes, or allow a y exponent or a correction to scaling"
-        )
-
-
-def _check_y_exponent(curves: Curves, start: pilot.Pilot) -> None:
-    scaled = pilot.search(curves, scale_y=True)
-    _, power, exponent = scaled.parameters
-    if scaled.misfit < start.misfit / 5 and abs(exponent) > 0.03 and power > 0.3:
-        raise NoEstimateError(
-            "the curves collapse only if y is also scaled by a power of L; set scale_y (--scale-y)"
-        )
