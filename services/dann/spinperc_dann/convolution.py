@@ -61,13 +61,6 @@ def windows_of(sites: Bytes) -> Bytes:
     return windows.reshape(len(sites), -1)
 
 
-def convolve_and_pool(windows: Bytes, table: Floats, at: Geometry) -> Floats:
-    """Shape (count, cells × FILTERS), in the order of Keras's Flatten."""
-    pooled = aligned_floats(len(windows), len(at.cells) * FILTERS)
-    _convolve_and_pool(windows, table, *at, pooled)
-    return pooled
-
-
 @kernel
 def _fill_windows(sites: Bytes, size: int, windows: Bytes) -> None:
     upper, lower = sites, sites[size:]
@@ -84,10 +77,11 @@ def _layer_response(windows: Bytes, table: Floats, site: int, row: int, layer: i
 
 
 @kernel
-def _convolve_and_pool(
+def convolve_and_pool(
     windows: Bytes, table: Floats, cells: NDArray, corners: NDArray, row: int, plane: int,
     pooled: Floats,
 ) -> None:  # fmt: skip
+    """Fill `pooled`, shape (count, cells × FILTERS), in the order of Keras's Flatten."""
     for lattice in range(len(windows)):
         own, out = windows[lattice], pooled[lattice]
         for cell in range(len(cells)):

@@ -7,6 +7,7 @@ lists them all. Only the members' shards hold weights.
 import itertools
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,14 +34,13 @@ from spinperc_dann.learner import Learner, Recipe
 from spinperc_dann.pool import Pool
 from spinperc_dann.ranges import Ranges, Values
 from spinperc_dann.scan import Scan
+from spinperc_dann.search import order_parameter, search
 from spinperc_dann.training import LEARNING_RATE, device
 
-ALGORITHM = 1
+ALGORITHM = 3
 
 SEARCH_STEPS = 0.25  # of a member's steps, in each stage
-SETTLED_STAGES = 2  # the search ends when reliability has stopped the bounds so often
-MOST_STAGES = 16
-SEARCH_SAMPLES, SEARCH_JUDGED = 256, 2048  # of each point; of all points, to judge a stage
+SEARCH_SAMPLES, SEARCH_JUDGED = 1024, 3072  # of each point; of all points, to judge a stage
 NEAR_SAMPLES, FAR_SAMPLES = 2048, 32  # of a point near the unlabelled range, and of any other
 
 
@@ -100,7 +100,7 @@ class _Job:
         self.stage_steps = max(10, int(SEARCH_STEPS * recipe.steps))
         # The number of stages is not known beforehand, so progress is an estimate.
         total = (recipe.members + 4) * recipe.steps
-        total += 0 if recipe.ranges else recipe.steps + 14 * self.stage_steps
+        total += 0 if recipe.ranges else recipe.steps + 10 * self.stage_steps
         steps = itertools.count(1)
 
         def on_step() -> None:
@@ -113,42 +113,32 @@ class _Job:
         if self.recipe.ranges:
             return self._ensemble(self.recipe.ranges, [])
         pool, _ = self.scan.pools(np.full(len(self.scan.controls), SEARCH_SAMPLES))
-        # The second search becomes an alternative, so that the error includes the search's noise.
-        first, second = parallel_map(lambda number: self._search(pool, number), (0, 1))
+        controls = self.scan.controls
+        order, error = order_parameter(pool, self.recipe.input == "spins")
+        # A second search, with other seeds and the order parameter redrawn within its errors,
+        # becomes an alternative. So the systematic error includes the search's own noise.
+        redrawn = stream("dann", self.recipe.seed, self.scan.size).normal(order, error)
+        first, second = parallel_map(
+            lambda run: search(controls, (order, redrawn)[run], partial(self._stage, pool, run)),
+            (0, 1),
+        )
         record = {"searches": [first, second]}
-        if len(first) == 1:
+        if not first:
             return {**record, "reason": "the network cannot tell the two ends of the scan apart"}
-        if not self._steepens(pool, first[-1]):
+        if not rule.steepens(controls, first[-1], order, error):
             reason = (
-                "no transition in the scan: the input changes no faster near "
+                "no transition in the scan: the input does not change clearly faster near "
                 f"{first[-1].centre:.4g}, where the search ended, than on both sides of it; "
                 "widen the scan, or fix the labelled ranges"
             )
             return {**record, "reason": reason}
-        return {**record, **self._ensemble(first[-1], second[1:][-1:])}
+        return {**record, **self._ensemble(first[-1], second[-1:])}
 
-    def _search(self, pool: Pool, number: int) -> list[Ranges]:
-        """The ranges of each stage, and last those that the search ends on."""
-        controls = self.scan.controls
-        path, settled = [rule.clipped(controls, -np.inf, np.inf)], 0
-        while settled < SETTLED_STAGES and len(path) <= MOST_STAGES:
-            near = rule.nearby(controls, path[-1])
-            judged = pool.first(near * max(16, SEARCH_JUDGED // near.sum()))
-            name = f"search-{number}-{len(path)}"
-            above = self._above(judged, self._train(name, pool, path[-1], judged, self.stage_steps))
-            if len(path) == 1 and rule.accuracy(controls, path[0], above) < rule.LEARNT:
-                break
-            ranges, stopped = rule.next_ranges(controls, path[-1], above)
-            path.append(ranges)
-            settled += stopped
-        return path
-
-    def _steepens(self, pool: Pool, ranges: Ranges) -> bool:
-        density = pool.lattices.population() / pool.lattices.sites
-        points = pool.by_point(np.abs(2 * density - 1) if self.recipe.input == "spins" else density)
-        order = np.array([each.mean() for each in points])
-        error = np.array([each.std(ddof=1) for each in points]) / np.sqrt(pool.counts)
-        return rule.steepens(self.scan.controls, ranges, order, error)
+    def _stage(self, pool: Pool, run: int, number: int, ranges: Ranges) -> Values:
+        near = rule.nearby(self.scan.controls, ranges)
+        judged = pool.first(near * max(16, SEARCH_JUDGED // near.sum()))
+        outputs = self._train(f"search-{run}-{number}", pool, ranges, judged, self.stage_steps)
+        return self._above(judged, outputs)
 
     def _ensemble(self, ranges: Ranges, other_search: list[Ranges]) -> dict[str, Any]:
         controls, steps = self.scan.controls, self.recipe.steps

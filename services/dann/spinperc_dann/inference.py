@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from spinperc_core.jit import kernel
 from spinperc_core.lattice import Lattices
-from spinperc_core.simd import broadcast, load, reinterpret, store
+from spinperc_core.simd import broadcast, load, nonzero_lanes, reinterpret, store, trailing_zeros
 from spinperc_core.threads import checkpoint
 from spinperc_dann.convolution import (
     Bytes,
@@ -20,7 +20,7 @@ from spinperc_dann.convolution import (
     lookup_table,
     windows_of,
 )
-from spinperc_dann.vectors import Floats, multiply_add
+from spinperc_dann.vectors import Floats, aligned_floats, multiply_add
 from spinperc_dann.weights import HIDDEN, Weights, normalisation
 
 _PAIRS = HIDDEN // 2
@@ -43,7 +43,9 @@ class Predictor:
         self.weights = {name: array for name, array in weights.items() if name != "dense_kernel"}
 
     def pooled(self, windows: Bytes) -> Floats:
-        return convolve_and_pool(windows, self.table, self.geometry)
+        pooled = aligned_floats(len(windows), len(self.dense) - 1)
+        convolve_and_pool(windows, self.table, *self.geometry, pooled)
+        return pooled
 
     def hidden(self, windows: Bytes) -> Floats:
         """The dense layer before its normalisation."""
@@ -91,21 +93,25 @@ def probabilities(predictors: list[Predictor], lattices: Lattices) -> NDArray[np
 @kernel
 def _multiply(features: Floats, dense: NDArray[np.uint32], sums: Floats) -> None:
     """sums += features · dense, reading only the rows that ReLU has not switched off."""
-    active = np.empty(_TILE, np.uint32)
-    for start in range(0, features.shape[1], _TILE):
+    width = features.shape[1]
+    for start in range(0, width, _TILE):
         for lattice in range(len(features)):
-            own, out, count = features[lattice, start : start + _TILE], sums[lattice], np.uint64(0)
-            for i in range(len(own)):
-                active[count] = i
-                count += np.uint64(own[i] > 0)
+            own, out = features[lattice], sums[lattice]
             s0, s1, s2, s3 = load(out, 0), load(out, 16), load(out, 32), load(out, 48)
-            for k in range(count):
-                value, row = broadcast(own[active[k]]), (start + active[k]) * _PAIRS
-                left, right = load(dense, row), load(dense, row + 16)
-                s0 = multiply_add(reinterpret(left & 0xFFFF0000, np.float32), value, s0)
-                s1 = multiply_add(reinterpret(right & 0xFFFF0000, np.float32), value, s1)
-                s2 = multiply_add(reinterpret(left << 16, np.float32), value, s2)
-                s3 = multiply_add(reinterpret(right << 16, np.float32), value, s3)
+            for first in range(start, min(start + _TILE, width), 64):
+                active = np.uint64(0)
+                for i in range(0, min(64, width - first), 16):
+                    lanes = reinterpret(load(own, first + i), np.uint32)
+                    active |= nonzero_lanes(lanes) << np.uint64(i)
+                while active:
+                    row = np.uint64(first + trailing_zeros(active))
+                    active &= active - np.uint64(1)
+                    value, place = broadcast(own[row]), row * np.uint64(_PAIRS)
+                    left, right = load(dense, place), load(dense, place + np.uint64(16))
+                    s0 = multiply_add(reinterpret(left & 0xFFFF0000, np.float32), value, s0)
+                    s1 = multiply_add(reinterpret(right & 0xFFFF0000, np.float32), value, s1)
+                    s2 = multiply_add(reinterpret(left << 16, np.float32), value, s2)
+                    s3 = multiply_add(reinterpret(right << 16, np.float32), value, s3)
             store(out, 0, s0)
             store(out, 16, s1)
             store(out, 32, s2)

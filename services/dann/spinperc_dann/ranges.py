@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
+from scipy.special import ndtr
 
 Values = NDArray[np.float64]
 
@@ -65,23 +66,30 @@ def accuracy(controls: Values, ranges: Ranges, above: Values) -> float:
     return float(from_below @ (1 - above) + from_above @ above) / 2
 
 
-def next_ranges(controls: Values, ranges: Ranges, above: Values) -> tuple[Ranges, bool]:
-    """Centre the bounds on the crossing, and halve their distance as far as they stay reliable.
+def resolution(controls: Values, ranges: Ranges, above: Values) -> float:
+    """Half the distance over which `above` climbs from 1 − RELIABLE to RELIABLE.
 
-    Also says whether it was reliability that stopped them. `above` is as in `accuracy`, and is
-    needed at the nearby points only.
+    `above` is as in `accuracy`, and is needed at the nearby points only.
     """
     near = nearby(controls, ranges)
-    rising = isotonic_regression(above[near]).x + 1e-9 * np.linspace(-1, 1, near.sum())
+    rising = isotonic_regression(above[near]).x + 1e-9 * np.arange(near.sum())
+    start, end = np.interp([1 - RELIABLE, RELIABLE], rising, controls[near])
+    return float(end - start) / 2 or 2 * ranges.reach  # a flat curve resolves nothing
 
-    def crossing(level: float) -> float:
-        # Where the curve stays at the level, the middle of that stretch.
-        return float(np.interp([level - 1e-6, level + 1e-6], rising, controls[near]).mean())
 
-    centre = crossing(0.5)
-    needed = max(centre - crossing(1 - RELIABLE), crossing(RELIABLE) - centre)
-    reach = min(max(needed, ranges.reach / 2), 2 * ranges.reach)
-    return clipped(controls, centre - reach, centre + reach), needed >= ranges.reach / 2
+def centred(controls: Values, order: Values, reach: float) -> Ranges:
+    """The bounds `reach` either side of where an order parameter is steepest on that scale.
+
+    The slope is that of the points joined by lines, smoothed by a Gaussian of width `reach`.
+    """
+    slopes = np.diff(order) / np.diff(controls)
+    centres = np.unique([*controls, *(controls[1:] + controls[:-1]) / 2])
+    for _ in range(3):  # each pass looks more finely about the best of the one before
+        smoothed = np.diff(ndtr((controls - centres[:, None]) / reach)) @ slopes
+        best = int(np.abs(smoothed).argmax())
+        centre, around = centres[best], centres[max(best - 1, 0) : best + 2]
+        centres = np.linspace(around[0], around[-1], 21)
+    return clipped(controls, centre - reach, centre + reach)
 
 
 def neighbours(controls: Values, ranges: Ranges) -> list[Ranges]:

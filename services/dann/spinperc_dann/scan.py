@@ -39,7 +39,7 @@ class Scan:
         return self.datasets[0].dim
 
     def pools(self, wanted: Integers) -> tuple[Pool, Pool]:
-        """Training and held-out lattices: in each, up to `wanted` of each point, memory allowing."""
+        """Training and held-out lattices: up to `wanted` of each point, memory allowing."""
         room = POOL_BYTES // (8 * word_count(self.size**self.dim))
         wanted = np.minimum(wanted, [(each.count + 1) // 2 for each in self.datasets])
         limits = np.maximum(wanted * min(1, room / wanted.sum()), FEWEST_KEPT).astype(int)

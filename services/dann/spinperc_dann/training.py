@@ -5,11 +5,12 @@ order. All of it goes through batch normalisation together.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
+from threadpoolctl import threadpool_limits
 
 from spinperc_core.threads import checkpoint
 from spinperc_dann.convolution import Bytes
@@ -18,32 +19,36 @@ from spinperc_dann.weights import Weights
 
 LEARNING_RATE = 5e-4
 
-# A sum that is split over threads depends on their number. Whole trainings run side by side instead.
-tf.config.threading.set_intra_op_parallelism_threads(1)
+# A sum that is split over threads depends on their number. So each training keeps to one thread,
+# and whole trainings run side by side.
+with suppress(RuntimeError):  # TensorFlow is in use already, which a service's never is
+    tf.config.threading.set_intra_op_parallelism_threads(1)
 
 
 def device() -> str:
     return "cuda" if tf.config.list_physical_devices("GPU") else "cpu"
 
 
-class FusedAdam(keras.optimizers.Adam):
-    """Keras's Adam in one pass over each variable's memory, in place of a dozen."""
+class FusedAdam:
+    """Adam with Keras's constants, in one pass over a variable's memory where Keras makes ten."""
 
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        index = self._get_variable_index(variable)
-        step = tf.cast(self.iterations + 1, tf.float32)
-        tf.raw_ops.ResourceApplyAdam(
-            var=variable.handle,
-            m=self._momentums[index].handle,
-            v=self._velocities[index].handle,
-            beta1_power=self.beta_1**step,
-            beta2_power=self.beta_2**step,
-            lr=learning_rate,
-            beta1=self.beta_1,
-            beta2=self.beta_2,
-            epsilon=self.epsilon,
-            grad=gradient,
-        )
+    def __init__(self, variables: list[Any]) -> None:
+        self.variables = variables
+        self.moments = [[tf.Variable(tf.zeros(each.shape)) for _ in "mv"] for each in variables]
+        self.steps = tf.Variable(0.0)
+
+    def reset(self) -> None:
+        for state in tf.nest.flatten([self.moments, self.steps]):
+            state.assign(tf.zeros_like(state))
+
+    def apply(self, gradients: list[Any]) -> None:
+        step, beta1, beta2 = self.steps.assign_add(1), tf.constant(0.9), tf.constant(0.999)
+        shared = {"beta1": beta1, "beta2": beta2, "lr": LEARNING_RATE, "epsilon": 1e-7}
+        shared |= {"beta1_power": beta1**step, "beta2_power": beta2**step}
+        for variable, (m, v), gradient in zip(self.variables, self.moments, gradients, strict=True):
+            tf.raw_ops.ResourceApplyAdam(
+                var=variable.handle, m=m.handle, v=v.handle, grad=gradient, **shared
+            )
 
 
 def losses(label_logits: Any, domain_logits: Any) -> Any:
@@ -61,27 +66,22 @@ class Trainer:
     """Traces its step once, and then trains one network after another."""
 
     def __init__(self, size: int, dim: int, reversal: float) -> None:
+        threadpool_limits(1, "blas")
         self.on_cpu = device() == "cpu"
         self.network = build_network(size, dim, reversal, tuned=self.on_cpu)
-        self.optimizer = FusedAdam(LEARNING_RATE)
-        self.optimizer.build(self.network.trainable_variables)
-        self._fresh = [
-            variable.numpy() if variable.ndim == 0 else 0 for variable in self.optimizer.variables
-        ]
+        self.optimizer = FusedAdam(self.network.trainable_variables)
         self._traced_step = tf.function(self._step, autograph=False)
 
     def _step(self, batch: Any) -> Any:
         with tf.GradientTape() as tape:
             both = losses(*self.network(batch, training=True))
-        variables = self.network.trainable_variables
-        self.optimizer.apply(tape.gradient(both, variables), variables)
+        self.optimizer.apply(tape.gradient(both, self.optimizer.variables))
         return both
 
     def train(self, start: Weights, batches: Iterable[Bytes]) -> tuple[Weights, np.ndarray]:
         """The weights after a step on each batch, and the two losses at each step."""
         set_weights(self.network, start)
-        for variable, value in zip(self.optimizer.variables, self._fresh, strict=True):
-            variable.assign(tf.fill(variable.shape, tf.cast(value, variable.dtype)))
+        self.optimizer.reset()
         history = []
         # This executor keeps the step on the calling thread.
         executor = "SINGLE_THREADED_EXECUTOR" if self.on_cpu else None
