@@ -64,8 +64,10 @@ def test_geometric_clusters_match_enumeration(censuses, reweight, field):
 
 
 def test_fk_clusters_match_enumeration(censuses, reweight):
-    points = censuses([2.0, 4.0], fk)
-    for estimate in reweight(points, [2.0, 2.8, 3.5]):
+    points = censuses([0.02], fk, count=100) + censuses([2.0, 4.0], fk)
+    estimates = reweight(points, [2.0, 2.8, 3.5])
+    assert len(estimates) == 3
+    for estimate in estimates:
         blocks = blocks_from_message(estimate.observables)
         t, weights = estimate.temperature, boltzmann(estimate.temperature)
         assert deviation(estimate, "m2", weights @ M**2) < 4

@@ -32,13 +32,15 @@ def estimate(
     first = points[0][0]
     sites = first.size**first.dim
     probabilities = [census.parameters["bond_probability"] for census, _ in points]
-    kasteleyn = all(
-        p is not None and math.isclose(p, -math.expm1(-2 / t), rel_tol=1e-6)
+    kasteleyn = set(probabilities) != {None} and all(
+        math.isclose(1 if p is None else p, -math.expm1(-2 / t), rel_tol=1e-6)
         for p, (_, t) in zip(probabilities, points, strict=True)
     )
     by_bonds = kasteleyn and not first.parameters["field"]
     with_clusters = by_bonds or (not kasteleyn and len(set(probabilities)) == 1)
     statistic, scale = ("bonds", 1) if by_bonds else ("e", sites)
+    # So near T = 0 that the probability rounds to 1, no bonds were counted, and all is frozen.
+    points = [(census, t) for census, t in points if statistic in census.notes["ranges"]]
 
     def coupling(t: float) -> float:
         return 2 / t + math.log(-math.expm1(-2 / t)) if by_bonds else -1 / t
