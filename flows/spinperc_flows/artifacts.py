@@ -1,6 +1,5 @@
 """What a flow run shows in the Prefect UI."""
 
-import base64
 import json
 import time
 
@@ -9,7 +8,7 @@ from prefect import artifacts
 from spinperc_core.store.catalog import Entry
 from spinperc_flows.progress import Stages
 from spinperc_flows.report import MAIN_FIGURES
-from spinperc_flows.results import estimates_table
+from spinperc_flows.results import data_uri, estimates_table
 
 
 class ProgressArtifact:
@@ -37,7 +36,7 @@ def show_results(entry: Entry, files: dict[str, bytes]) -> None:
     for path in MAIN_FIGURES:
         if path in files:
             # The store is out of the browser's reach, so the image travels in its own URL.
-            url = "data:image/png;base64," + base64.b64encode(files[path]).decode()
+            url = data_uri(files[path])
             name = path.removeprefix("figures/").removesuffix(".png").replace("_", "-")
             artifacts.create_image_artifact(url, key=name, description=path)
     export = f"spinperc export {entry.id} --what report --out"

@@ -6,6 +6,7 @@ from typing import Any
 
 from prefect.futures import PrefectFuture, wait
 
+from spinperc_core.limits import MAX_CENSUSES
 from spinperc_core.store import Store
 from spinperc_core.threads import Progress, no_progress
 from spinperc_flows import tasks
@@ -111,14 +112,15 @@ class Campaign:
         # Nothing says that imported lattices follow our Hamiltonian.
         if self.study.model != "ising" or self.study.imported:
             return {}
-        return {
-            size: tasks.reweight.submit(
-                self._job(f"reweight L={size}", self.tracker.expect("reweight", 1000)),
-                [(d.order.control, d.census) for d in self.ledger.at(size)],
-            )
-            for size in self.study.sizes
-            if self.ledger.at(size)
-        }
+        futures = {}
+        for size in self.study.sizes:
+            # Past the limit, each temperature's first samples will do for drawing curves.
+            deliveries = sorted(self.ledger.at(size), key=lambda delivery: delivery.order.first)
+            censuses = [(d.order.control, d.census) for d in deliveries[:MAX_CENSUSES]]
+            if censuses:
+                job = self._job(f"reweight L={size}", self.tracker.expect("reweight", 1000))
+                futures[size] = tasks.reweight.submit(job, censuses)
+        return futures
 
     def _job(self, name: str, progress: Progress = no_progress) -> tasks.Job:
         return tasks.Job(name, self.study, self.services, progress)

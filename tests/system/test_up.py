@@ -46,9 +46,8 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page = browser.new_page(viewport={"width": 1300, "height": 1400})
         page.set_default_timeout(60_000)
-        outside = []
-        local = (up.addresses["ui"], "data:", "blob:")
-        page.route(lambda url: not url.startswith(local), lambda r: (outside.append(r), r.abort()))
+        requested = []
+        page.on("request", lambda request: requested.append(request.url))
         page.goto(up.addresses["ui"])
         page.locator("input[type=password]").fill(up.addresses["login"])
         page.keyboard.press("Enter")
@@ -62,10 +61,11 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
         expect(samples).to_have_value("1000")
         samples.fill("128")
         page.get_by_role("spinbutton", name="members").fill("2")
-        page.get_by_role("spinbutton", name="steps").fill("40")
-        page.get_by_role("button", name="Submit").click()
+        page.get_by_role("spinbutton", name="steps").fill("60")
+        with page.expect_response("**/create_flow_run") as created:
+            page.get_by_role("button", name="Submit").click()
 
-        run = wait_for(lambda: up.api.post("/flow_runs/filter").json())[0]
+        run = created.value.json()
         assert run["parameters"]["study"]["samples"] == 128
         assert final_state(up, run) == "COMPLETED"
         page.goto(f"{up.addresses['ui']}/v2/runs/flow-run/{run['id']}")
@@ -78,7 +78,7 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
         figure = next(each for each in artifacts.values() if each["type"] == "image")
         page.goto(f"{up.addresses['ui']}/v2/artifacts/artifact/{figure['id']}")
         page.wait_for_function("[...document.images].some(image => image.naturalWidth > 500)")
-        assert not outside
+        assert all(url.startswith((up.addresses["ui"], "data:", "blob:")) for url in requested)
 
     assert artifacts["progress"]["data"] == 100
     named = {"task_runs": {"name": {"any_": ["sample L=16 T=4.47", "dann L=16"]}}}
