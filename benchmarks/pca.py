@@ -36,9 +36,13 @@ def rows(scratch: Path, sizes: Sequence[int] = tuple(COUNTS)) -> Iterator[Row]:
         solvers = ["arpack", "randomized", *["covariance_eigh"] * (size**3 < 4096)]
         run_peer = partial(contestant, "benchmarks.peers.pca:measure", path=path, sites=size**3)
         peers = {solver: run_peer(solver=solver) for solver in solvers}
-        solver, peer = min(peers.items(), key=lambda item: item[1]["seconds"])
-        difference = np.abs(np.subtract(us["scores"], peer["scores"])).max()
-        agrees = bool(difference < AGREEMENT * np.std(us["scores"]))
+        allowed = AGREEMENT * np.std(us["scores"])
+        # The fastest solver that gets the answer: the randomized one may stop short of it.
+        differs, _, solver = min(
+            (np.abs(np.subtract(us["scores"], it["scores"])).max() > allowed, it["seconds"], name)
+            for name, it in peers.items()
+        )
+        peer, agrees = peers[solver], not differs
         case, name = f"L={size}, {len(us['scores'])} masks", f"scikit-learn, {solver}"
         for work, unit, cost in (("PCA", "s", "seconds"), ("PCA memory", "MB", "megabytes")):
             yield Row(work, case, unit, us[cost], peer[cost], name, 10, agrees)

@@ -17,7 +17,7 @@ def measure(path: str, sites: int, solver: str) -> dict:
 
     rows = np.unpackbits(np.load(path).view(np.uint8), axis=1, count=sites, bitorder="little")
     rows = rows.astype(np.float32)
-    # These settings make the randomized solver three times faster, and it still gets the answer.
+    # The randomized solver at its fastest: fewer iterations than these miss the answer.
     pca = PCA(1, svd_solver=solver, copy=False, iterated_power=2, n_oversamples=1, random_state=0)
     seconds, scores = timed(lambda: pca.fit_transform(rows))
     scores = scores[:, 0] * np.sign(pca.components_.sum())

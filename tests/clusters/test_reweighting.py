@@ -1,6 +1,7 @@
 import grpc
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from spinperc_clusters import multihistogram
 from spinperc_core.rpc.messages import blocks_from_message
@@ -14,8 +15,7 @@ E = -sum(SPINS * np.roll(SPINS, 1, axis) for axis in (1, 2)).mean(axis=(1, 2))
 
 
 def boltzmann(temperature, field=0.0):
-    weights = np.exp(-9 * (E - field * M) / temperature)
-    return weights / weights.sum()
+    return softmax(-9 * (E - field * M) / temperature)
 
 
 def fk(temperature):
