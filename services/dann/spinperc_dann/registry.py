@@ -3,7 +3,6 @@
 A version is the document `served/<hash of the name>/<version>.json`.
 """
 
-import itertools
 import random
 import time
 from contextlib import suppress
@@ -70,14 +69,14 @@ def publish_version(store: Store, name: str, models: list[str]) -> Version:
     if len({each.dim for each in ensembles}) != 1 or len(set(sizes)) < len(sizes):
         raise InputError("models: give one ensemble for each size, all of one dimension")
 
-    for attempt in itertools.count():
+    while True:
         with suppress(NotFoundError, DamagedError):
             if (latest := find_version(store, name)).models == models:
                 return latest
         if version := _claim(store, name, models):
             break
         checkpoint()
-        time.sleep(random.uniform(0, min(0.02 * 2**attempt, 0.5)))
+        time.sleep(random.uniform(0, 0.3))  # so that the rivals do not meet again
     key = f"{_folder('served', name)}/{version}.json"
     fields = {"name": name, "version": version, "dim": ensembles[0].dim}
     write_document(store, key, {**fields, "sizes": sizes, "models": models})
