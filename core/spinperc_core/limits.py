@@ -5,7 +5,7 @@ from spinperc_core.errors import InputError
 MAX_SIZE = {2: 8192, 3: 512}
 MAX_SAMPLES = 10**8
 MAX_MESSAGE_BYTES = 80 << 20
-MAX_CENSUSES = 512  # in one reweighting
+MAX_REWEIGHTED = 256  # sampled temperatures in one reweighting
 GROUP = 1024  # samples that one set of Markov chains gives; a data set starts at a multiple
 
 

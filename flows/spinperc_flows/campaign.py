@@ -6,7 +6,7 @@ from typing import Any
 
 from prefect.futures import PrefectFuture, wait
 
-from spinperc_core.limits import MAX_CENSUSES
+from spinperc_core.limits import MAX_REWEIGHTED
 from spinperc_core.store import Store
 from spinperc_core.threads import Progress, no_progress
 from spinperc_flows import tasks
@@ -114,10 +114,8 @@ class Campaign:
             return {}
         futures = {}
         for size in self.study.sizes:
-            # Past the limit, each temperature's first samples will do for drawing curves.
-            deliveries = sorted(self.ledger.at(size), key=lambda delivery: delivery.order.first)
-            censuses = [(d.order.control, d.census) for d in deliveries[:MAX_CENSUSES]]
-            if censuses:
+            censuses = [(d.order.control, d.census) for d in self.ledger.at(size)]
+            if 0 < len(dict(censuses)) <= MAX_REWEIGHTED:  # a denser scan needs no filling in
                 job = self._job(f"reweight L={size}", self.tracker.expect("reweight", 1000))
                 futures[size] = tasks.reweight.submit(job, censuses)
         return futures

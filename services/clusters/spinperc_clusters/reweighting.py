@@ -14,11 +14,11 @@ from spinperc_clusters import table
 from spinperc_clusters.multihistogram import Batch, Run, reweight
 from spinperc_core.blocks import Blocks
 from spinperc_core.errors import InputError
+from spinperc_core.limits import MAX_REWEIGHTED
 from spinperc_core.store import Store
 from spinperc_core.store.datasets import Dataset, read_shard
 from spinperc_core.threads import Progress
 
-MAX_SAMPLED = 256  # temperatures
 MAX_ESTIMATED = 1024
 
 Points = Sequence[tuple[Dataset, float]]  # censuses and their temperatures
@@ -69,9 +69,9 @@ def estimate(
 
 def _check(points: Points, temperatures: Sequence[float]) -> None:
     distinct = len({t for _, t in points})
-    if not 1 <= distinct <= MAX_SAMPLED or len(temperatures) > MAX_ESTIMATED:
+    if not 1 <= distinct <= MAX_REWEIGHTED or len(temperatures) > MAX_ESTIMATED:
         raise InputError(
-            f"reweighting takes 1 to {MAX_SAMPLED} sampled temperatures and estimates at up to "
+            f"reweighting takes 1 to {MAX_REWEIGHTED} sampled temperatures and estimates at up to "
             f"{MAX_ESTIMATED}, not {distinct} and {len(temperatures)}"
         )
     for t in (*temperatures, *(t for _, t in points)):
