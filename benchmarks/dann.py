@@ -18,16 +18,20 @@ from benchmarks.harness import T_C, Row, contestant, timed
 BATCHES = {12: 64, 28: 64, 33: 64, 64: 16}  # plain Keras needs 60 MB a lattice at L = 64
 SERVED_SIZE, MEMBERS, CLIENTS, LATTICES = 28, 8, 16, 32
 PEER = "plain Keras"
+# Off by default on some CPUs, where plain Keras is five times slower without it.
+ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
 
 
 def rows(scratch: Path) -> Iterator[Row]:
-    for size, found in zip(BATCHES, contestant("benchmarks.dann:networks"), strict=True):
+    for size, found in zip(
+        BATCHES, contestant("benchmarks.dann:networks", env=ONEDNN), strict=True
+    ):
         for work, target in (("training", 5), ("inference", 3)):
             ours, peer, agrees = found[work]
             yield Row(f"DANN {work}", f"L={size}", "ms/lattice", ours, peer, PEER, target, agrees)
 
     cores, path = len(os.sched_getaffinity(0)), str(scratch / "dann-spins.npy")
-    home = {"SPINPERC_HOME": str(scratch / "dann-home")}
+    home = {**ONEDNN, "SPINPERC_HOME": str(scratch / "dann-home")}
     served = contestant("benchmarks.dann:serving", cores=cores, env=home, path=path)
     labelling = contestant("benchmarks.peers.clusters:measure", peers=True, path=path, repeats=3)
     cc3d = 1e3 * labelling["mask"][0] / LATTICES / cores  # as if it used every core perfectly
@@ -101,7 +105,7 @@ def _network(size: int, count: int) -> dict:
         return both
 
     peer, theirs = timed(lambda: step(floats).numpy(), repeats + 1)
-    trainer, steps = Trainer(size, 3, 0.1), 5 * repeats
+    trainer, steps = Trainer(size, 3, 0.1), 200 if size == 12 else 15  # a member takes 200
 
     def train() -> Any:  # with the augmentation, which the peer is spared
         return trainer.train(weights, (shuffled_sites(packed, random) for _ in range(steps)))[1]

@@ -82,12 +82,14 @@ class Trainer:
         """The weights after a step on each batch, and the two losses at each step."""
         set_weights(self.network, start)
         self.optimizer.reset()
-        history = []
+        history, step = [], None
         # This executor keeps the step on the calling thread.
         executor = "SINGLE_THREADED_EXECUTOR" if self.on_cpu else None
         with tf.experimental.function_executor_type(executor):
             for batch in batches:
                 checkpoint()
-                history.append(self._traced_step(batch).numpy())
+                sites = tf.constant(batch)
+                step = step or self._traced_step.get_concrete_function(sites)
+                history.append(step(sites).numpy())
         trained = {name: each.numpy() for name, each in named_variables(self.network).items()}
         return {**start, **trained}, np.array(history)
