@@ -41,14 +41,14 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row(f"DANN, {CLIENTS} clients", case, "ms/lattice", *costs, f"cc3d + {PEER}", 3, agrees)
 
 
-def _weights(size: int, seed: int) -> dict:
+def random_weights(size: int, seed: int) -> dict:
     from spinperc_dann.weights import initial_weights, to_bfloat16
 
     weights = initial_weights(size, 3, np.random.default_rng(seed))
     return {**weights, "dense_kernel": to_bfloat16(weights["dense_kernel"])}
 
 
-def _plain(size: int, weights: dict) -> Any:
+def plain_network(size: int, weights: dict) -> Any:
     """With γ > 0, pooling after BN and ReLU predicts the same as pooling before them."""
     import keras
     from keras import layers
@@ -70,24 +70,42 @@ def _plain(size: int, weights: dict) -> Any:
     return network
 
 
+def plain_step(network: Any) -> Any:
+    import keras
+    import tensorflow as tf
+
+    # TensorFlow is running by now, so this import cannot take its threads away.
+    from spinperc_dann.training import LEARNING_RATE, losses
+
+    adam, variables = keras.optimizers.Adam(LEARNING_RATE), network.trainable_variables
+
+    @tf.function(autograph=False)
+    def step(x: Any) -> Any:
+        with tf.GradientTape() as tape:
+            both = losses(*network(x, training=True))
+        adam.apply(tape.gradient(both, variables), variables)
+        return both
+
+    return step
+
+
 def networks() -> list[dict]:
     return [_network(size, count) for size, count in BATCHES.items()]
 
 
 def _network(size: int, count: int) -> dict:
-    import keras
     import tensorflow as tf
 
     from spinperc_core.lattice import pack
     from spinperc_dann.inference import Predictor, probabilities
     from spinperc_dann.pool import shuffled_sites
-    from spinperc_dann.training import LEARNING_RATE, Trainer, losses
+    from spinperc_dann.training import Trainer
 
-    random, weights = np.random.default_rng(size), _weights(size, 0)
+    random, weights = np.random.default_rng(size), random_weights(size, 0)
     density = np.repeat([0.5, 0.9, 0.6, 0.7], count // 4)[:, None, None, None]
     sites = random.random((count, size, size, size)) < density
     packed, floats = pack(sites), tf.constant(sites[..., None], tf.float32)
-    plain, repeats = _plain(size, weights), 10 if size == 12 else 3
+    plain, repeats = plain_network(size, weights), 10 if size == 12 else 3
 
     predict = tf.function(lambda x: tf.nn.softmax(plain(x)[0])[:, 1], autograph=False)
     predictors = [Predictor(weights, size, 3)]
@@ -95,15 +113,7 @@ def _network(size: int, count: int) -> dict:
     ours, outputs = timed(lambda: probabilities(predictors, packed)[:, 0], 2 * repeats)
     inference = 1e3 * ours / count, 1e3 * peer / count, np.allclose(outputs, theirs, atol=1e-3)
 
-    adam, variables = keras.optimizers.Adam(LEARNING_RATE), plain.trainable_variables
-
-    @tf.function(autograph=False)
-    def step(x: Any) -> Any:
-        with tf.GradientTape() as tape:
-            both = losses(*plain(x, training=True))
-        adam.apply(tape.gradient(both, variables), variables)
-        return both
-
+    step = plain_step(plain)
     peer, theirs = timed(lambda: step(floats).numpy(), repeats + 1)
     trainer, steps = Trainer(size, 3, 0.1), 200 if size == 12 else 15  # a member takes 200
 
@@ -129,7 +139,7 @@ def serving(path: str) -> dict:
     from spinperc_dann.registry import publish_version
 
     settings, store, size = load_settings(), open_store(), SERVED_SIZE
-    members = [_weights(size, seed) for seed in range(MEMBERS)]
+    members = [random_weights(size, seed) for seed in range(MEMBERS)]
     shards = [write_shard(store, f"models/b/{i}.npz", 0, each) for i, each in enumerate(members)]
     made = {"input": "largest", "masks_only": False, "bond_probability": None}
     notes = {"members": [shard.key for shard in shards]}
@@ -138,7 +148,7 @@ def serving(path: str) -> dict:
     spins = spinperc.sample(size, T_C, LATTICES).spins
     np.save(path, spins)
 
-    ensemble = [_plain(size, each) for each in members]
+    ensemble = [plain_network(size, each) for each in members]
     predict = tf.function(
         lambda x: sum(tf.nn.softmax(each(x)[0])[:, 1] for each in ensemble) / MEMBERS,
         autograph=False,

@@ -86,18 +86,18 @@ def _cc3d(path: Path) -> tuple[float, list[int]]:
     return timed(lambda: run(path=str(path), processes=CORES))
 
 
-def _command(*arguments: object) -> str:
-    command = [COMMAND, *map(str, arguments)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+def command(*arguments: object) -> str:
+    words = [COMMAND, *map(str, arguments)]
+    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
 
 
 def _through_the_command(scratch: Path) -> Iterator[Row]:
-    seconds, _ = timed(lambda: _command("--help"), repeats=5)
+    seconds, _ = timed(lambda: command("--help"), repeats=5)
     yield Row("spinperc --help", "", "s", seconds, 0.4, "the budget", 1, None)
     for size, temperature, count in ((28, 4.30, 2000), (33, 5.52, 20_000)):
         case, path = _case(size, temperature, count), scratch / f"{size}.npy"
         options = f"--size={size}", f"--temperature={temperature}", f"--count={count}"
-        ours, _ = timed(partial(_command, "sample", *options, "--out", path))
+        ours, _ = timed(partial(command, "sample", *options, "--out", path))
         arguments = {"size": size, "temperature": temperature, "count": count, "processes": CORES}
         run = partial(contestant, "benchmarks.peers.scripts:save_samples", peers=True, cores=CORES)
         peer, theirs = timed(partial(run, path=str(scratch / "theirs.npy"), **arguments))
@@ -105,7 +105,7 @@ def _through_the_command(scratch: Path) -> Iterator[Row]:
         same = bool(abs(moments.mean() - theirs) < 4 * moments.std() * (3 / count) ** 0.5)
         yield Row("spinperc sample", case, "s", ours, peer, "mcising script", 2, same)
 
-        ours, printed = timed(partial(_command, "clusters", path, "--json"))
+        ours, printed = timed(partial(command, "clusters", path, "--json"))
         peer, largest = _cc3d(path)
         same = json.loads(printed)["largest_size"] == largest
         yield Row("spinperc clusters", case, "s", ours, peer, "cc3d script", 2, same)

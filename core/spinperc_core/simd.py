@@ -36,7 +36,8 @@ def _intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(function)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, args: Any, to: Any) -> Any:
+    array, index = args[:2]
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), context.get_value_type(to).as_pointer())
 
@@ -56,7 +57,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     vector = VectorType(array.dtype)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args, vector), align=1)
+        return builder.load(_address(context, builder, array, args, vector), align=1)
 
     return vector(array, types.intp), build
 
@@ -66,7 +67,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector's bytes, starting at an element of the array."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, *args[:2], vector), align=1)
+        builder.store(args[2], _address(context, builder, array, args, vector), align=1)
 
     return types.void(array, types.intp, vector), build
 

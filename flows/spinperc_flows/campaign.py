@@ -82,7 +82,7 @@ class Campaign:
         for order, (sampling, labelling) in zip(orders, jobs, strict=True):
             if len(flying) >= self.fan_out:
                 land()
-            sampled = tasks.sample.submit(sampling, order) if sampling else None
+            sampled: Any = tasks.sample.submit(sampling, order) if sampling else None
             flying.append(tasks.label.submit(labelling, order, sampled))
         while flying:
             land()

@@ -35,7 +35,7 @@ def finite_size_scaling(measurements: Measurements) -> dict[str, bytes]:
 @flow(
     name="spinperc",
     flow_run_name="{study.name}",
-    task_runner=ThreadPoolTaskRunner(max_workers=1024),  # type: ignore[arg-type]
+    task_runner=ThreadPoolTaskRunner(max_workers=1024),
     persist_result=False,
 )
 def study_flow(study: Study) -> str:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import reduce
 
 from spinperc_core.blocks import Blocks
+from spinperc_core.diagnostics import Diagnostics
 from spinperc_core.limits import GROUP
-from spinperc_flows.measurements import Diagnostics, Point
+from spinperc_flows.measurements import Point
 from spinperc_flows.orders import Order
 
 

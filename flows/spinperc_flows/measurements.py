@@ -6,22 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.blocks import Blocks
+from spinperc_core.diagnostics import Diagnostics
 from spinperc_flows.study import Study
 
 Curve = dict[float, Blocks]  # by control value, ascending
-
-
-@dataclass(frozen=True)
-class Diagnostics:
-    """As in sampler.proto."""
-
-    device: str
-    updates: str
-    warmup: int
-    spacing: int
-    tau_steps: float
-    tau_energy: float | None
-    tau_magnetization: float | None
 
 
 @dataclass(frozen=True)

@@ -135,7 +135,7 @@ class Steering:
             )
         last = next(iter(np.flatnonzero(chance >= 1 - _SATURATED)), len(x) - 1)
         first = max(np.flatnonzero(chance[:last] <= _SATURATED), default=0)
-        return (x[first], x[last]), last - first - 1
+        return (x[first], x[last]), int(last - first - 1)
 
     def _top_up(self, size: int, control: float, count: float) -> list[Order]:
         groups = round((count - self.ledger.count(size, control)) / GROUP)

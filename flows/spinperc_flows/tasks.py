@@ -8,13 +8,14 @@ import numpy as np
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from spinperc_core.diagnostics import Diagnostics
 from spinperc_core.rpc.messages import blocks_from_message
 from spinperc_core.threads import Progress
 from spinperc_core.v1 import clusters_pb2, dann_pb2, pca_pb2, sampler_pb2
 from spinperc_flows import orders
 from spinperc_flows.calls import Services
 from spinperc_flows.ledger import Delivery
-from spinperc_flows.measurements import Curve, DannEvaluation, DannFit, Diagnostics, PcaFit
+from spinperc_flows.measurements import Curve, DannEvaluation, DannFit, PcaFit
 from spinperc_flows.orders import Order
 from spinperc_flows.study import Study
 
@@ -110,11 +111,5 @@ def _curve(controls: list[float], messages: Any) -> Curve:
 
 
 def _diagnostics(message: sampler_pb2.Diagnostics) -> Diagnostics:
-    return Diagnostics(
-        **{
-            field.name: None
-            if field.has_presence and not message.HasField(field.name)
-            else getattr(message, field.name)
-            for field in message.DESCRIPTOR.fields
-        }
-    )
+    unset: dict[str, Any] = {"tau_energy": None, "tau_magnetization": None, "warmup": 0}
+    return Diagnostics(**unset | {field.name: value for field, value in message.ListFields()})

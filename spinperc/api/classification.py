@@ -1,11 +1,14 @@
 """`spinperc.classify`."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spinperc.local.running import endpoint_over_minio
+from spinperc_core.errors import NotFoundError
 from spinperc_core.lattice import Lattices
 from spinperc_core.settings import Settings, load_settings
 from spinperc_core.store import open_store
@@ -33,12 +36,16 @@ def classify(
     """The phase of each lattice of a batch, by the networks that the study named `model` trained.
 
     `spins` holds ±1, 0/1 or bool; with `mask`, it holds ready masks of the largest cluster. The
-    endpoint at SPINPERC_DANN_ADDRESS answers if that is set, and otherwise the store is read.
+    endpoint at SPINPERC_DANN_ADDRESS answers if that is set. Otherwise a running
+    `spinperc up --minio` is asked, and failing that the store is read.
     """
     lattices = spins if isinstance(spins, Lattices) else pack_input(spins, mask)
     settings = load_settings()
     if settings.dann_address:
         return _ask(settings.dann_address, settings, lattices, model, version, mask)
+    if not settings.s3_endpoint and (address := endpoint_over_minio(settings)):
+        with suppress(NotFoundError):  # the model may come from a plain `spinperc run`
+            return _ask(address, settings, lattices, model, version, mask)
     library = _library(tuple(settings))
     library.version.cache_clear()
     served = library.version(model, version)

@@ -12,12 +12,12 @@ from spinperc.api.progress_bars import progress_bars
 from spinperc.api.sampling import blocks_of, draw
 from spinperc.files.writers import write_npy, write_npz
 from spinperc_core.blocks import Blocks
+from spinperc_core.diagnostics import Diagnostics
 from spinperc_core.errors import DamagedError, InputError
 from spinperc_core.store import catalog, open_store
 from spinperc_core.store.datasets import read_shard
 from spinperc_core.threads import Progress
 from spinperc_sampler.devices import resolve_device
-from spinperc_sampler.diagnostics import Diagnostics
 from spinperc_sampler.models import Ising, Source, check_count
 from spinperc_sampler.sampling import ALGORITHM
 from spinperc_sampler.storage import sample_into

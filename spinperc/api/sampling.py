@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.blocks import Blocks
+from spinperc_core.diagnostics import Diagnostics
 from spinperc_core.errors import InputError
 from spinperc_core.lattice import Lattices, word_count
 from spinperc_core.limits import GROUP
 from spinperc_core.threads import Progress, no_progress, parallel_map
 from spinperc_flows.fss.estimate import Estimate
 from spinperc_sampler.devices import resolve_device
-from spinperc_sampler.diagnostics import Diagnostics, combine, diagnose_group
+from spinperc_sampler.diagnostics import combine, diagnose_group
 from spinperc_sampler.models import Ising, SitePercolation, Source, check_count
 from spinperc_sampler.sampling import draw_group, groups
 
@@ -118,7 +119,7 @@ def draw(source: Source, count: int, progress: Progress = no_progress) -> Ensemb
             rows = slice(end, end := end + len(batch.chain))
             words[rows], chain[rows] = batch.lattices.words, batch.chain
             energy[rows], magnetization[rows] = batch.energy, batch.magnetization
-        series = (column[start:end] for column in (chain, energy, magnetization))
+        series = chain[start:end], energy[start:end], magnetization[start:end]
         return diagnose_group(source.device, batch.calibration, *series)
 
     found = []

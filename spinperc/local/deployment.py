@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 
 import httpx
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from spinperc.local.minio import fetch_minio, start_minio
 from spinperc.local.processes import LOOPBACK, Supervisor, free_port, listening, python
+from spinperc.local.running import environment_path, lock_of
 from spinperc.local.stack import Environment, base_environment, start_prefect, start_service
 from spinperc_core.errors import InputError
 from spinperc_core.settings import Settings
@@ -43,7 +44,7 @@ def run_deployment(settings: Settings, minio: bool, ready: Callable[[Addresses],
     folder.mkdir(mode=0o700, exist_ok=True)
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(folder / "lock", timeout=0))
+            stack.enter_context(lock_of(settings))
         except Timeout:
             raise InputError(f"`spinperc up` is already running for {settings.home}") from None
         supervisor = stack.enter_context(Supervisor(folder / "logs"))
@@ -67,7 +68,7 @@ def run_deployment(settings: Settings, minio: bool, ready: Callable[[Addresses],
         supervisor.start("flows", runner, env | found | prefect, grace=3)
         supervisor.wait_until(lambda: _deployments(prefect) >= len(preset_names()))
 
-        environment_file = folder / "environment"
+        environment_file = environment_path(settings)
         stack.callback(environment_file.unlink, missing_ok=True)
         environment_file.write_text(
             "".join(f"export {name}={shlex.quote(value)}\n" for name, value in found.items())

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from spinperc_core.blocks import Blocks
+from spinperc_core.diagnostics import Diagnostics
 from spinperc_flows.measurements import (
     DannEvaluation,
     DannFit,
-    Diagnostics,
     Measurements,
     PcaFit,
     Point,

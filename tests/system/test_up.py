@@ -86,8 +86,7 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
     command = artifacts["report"]["data"].split("```")[1].split()
     up.spinperc(*command[1:])
     assert (up.folder / "report/report.html").exists()
-    for name, value in up.addresses["environment"].items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("SPINPERC_HOME", str(up.home))  # enough to find the endpoint
     assert spinperc.classify(spinperc.sample(16, 3.5, 4).spins, "quick").probability.min() > 0.5
 
 

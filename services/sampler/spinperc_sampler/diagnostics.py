@@ -1,28 +1,16 @@
 """What a run of the sampler chose, and how independent its samples came out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spinperc_core.diagnostics import Diagnostics
 from spinperc_sampler.autocorrelation import autocorrelation_time
 from spinperc_sampler.calibration import Calibration
 
 _FEWEST_ROUNDS = 8
-
-
-@dataclass(frozen=True)
-class Diagnostics:
-    """As in sampler.proto."""
-
-    device: str
-    updates: str
-    warmup: int
-    spacing: int
-    tau_steps: float
-    tau_energy: float | None
-    tau_magnetization: float | None
 
 
 def diagnose_group(

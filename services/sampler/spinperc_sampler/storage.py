@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from spinperc_core.diagnostics import Diagnostics
 from spinperc_core.errors import InputError
 from spinperc_core.limits import GROUP
 from spinperc_core.store import Store
@@ -23,7 +24,7 @@ from spinperc_core.store.datasets import (
 from spinperc_core.threads import Progress, parallel_map
 from spinperc_sampler.calibration import Calibration
 from spinperc_sampler.devices import resolve_device
-from spinperc_sampler.diagnostics import Diagnostics, combine, diagnose_group
+from spinperc_sampler.diagnostics import combine, diagnose_group
 from spinperc_sampler.models import Source, check_count
 from spinperc_sampler.replicas import Step
 from spinperc_sampler.sampling import ALGORITHM, Batch, draw_group, groups

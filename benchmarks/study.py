@@ -1,0 +1,115 @@
+"""A whole study through `spinperc run`, against a plain script of the peers, on two cores.
+
+The script samples, labels, fits PCA, and trains and evaluates as many networks for as many steps
+as spinperc did. It is spared wrapping, errors, reweighting, storage and the report. The `paper`
+preset would keep it busy for most of an hour, so the larger study here is a part of that one.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.dann import ONEDNN, plain_network, plain_step, random_weights
+from benchmarks.harness import Row, contestant, timed
+from benchmarks.interfaces import CORES, command
+from spinperc_core.store import catalog, open_store
+from spinperc_core.store.datasets import open_dataset, read_shard
+from spinperc_flows.records import study_key
+from spinperc_flows.study_file import load_study
+
+STUDIES = {
+    "quick": ("quick", []),
+    "L=12, 20, 28; 21 × 2000 lattices; 2 members": (
+        "paper",
+        [
+            "sizes=[12, 20, 28]",
+            "scan={start = 3.52, stop = 5.52, step = 0.1}",
+            "refine=[]",
+            "dann={members = 2, ranges = {low = 4.37, high = 4.62}}",
+        ],
+    ),
+}
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    compiling = "seed=0", "samples=64", "dann={members = 2, steps = 40}"
+    command("run", "--out", scratch / "first", *(f"--set={each}" for each in compiling))
+    for number, (case, (preset, changes)) in enumerate(STUDIES.items()):
+        changes, folder = [*changes, f"seed={number + 1}"], scratch / str(number)
+        study = load_study(preset, changes)
+        options = (f"--set={change}" for change in changes)
+        run = partial(command, "run", preset, "--json", "--out", folder, *options)
+        ours, printed = timed(run)
+        again, repeated = timed(run)
+
+        points = [(size, t) for size in study.sizes[::-1] for t in study.controls]
+        data = {"folder": str(folder), "cores": CORES}
+        masks = {"points": points, "count": study.samples, "processes": CORES, "peers": True}
+        learners = {"fitted": study.scan.values(), "work": _trainings(study_key(study))}
+        learners["env"] = ONEDNN
+        sampling, _ = timed(
+            partial(contestant, "benchmarks.peers.scripts:save_masks", **data, **masks)
+        )
+        learning, crossings = timed(partial(contestant, f"{__name__}:learn", **data, **learners))
+        same = all(
+            abs(crossings[str(each["size"])] - each["crossing"]["value"])
+            < 5 * each["crossing"]["error"] + 0.005  # the script interpolates linearly
+            for each in json.loads(printed)["estimates"]["pca"]["sizes"]
+        )
+        script = "mcising, cc3d, scikit-learn, Keras"
+        yield Row("Whole study", case, "s", ours, sampling + learning, script, 8, same)
+        yield Row("Repeated study", case, "s", again, 20, "the budget", 1, repeated == printed)
+
+
+def _trainings(key: str) -> dict[int, list[tuple[int, int]]]:
+    """By size: the steps of each training, and the lattices that it was evaluated on."""
+    store, work = open_store(), {}
+    for reference in catalog.find_entry(store, key).datasets:
+        if reference.startswith("models/"):
+            model = open_dataset(store, reference)
+            records = (read_shard(store, model, shard) for shard in model.shards)
+            work[model.size] = [
+                (len(r["losses"]), len(r["outputs"])) for r in records if "losses" in r
+            ]
+    return work
+
+
+def learn(folder: str, fitted: list[float], work: dict[str, list]) -> dict[str, float]:
+    """The script's second half, which needs TensorFlow. Returns PCA's T(L)."""
+    from sklearn.decomposition import PCA
+
+    crossings = {}
+    for size, trainings in work.items():
+        masks = np.concatenate([np.load(Path(folder, f"{size}-{t}.npy")) for t in fitted])
+        pca = PCA(1, svd_solver="randomized", iterated_power=1, copy=False, random_state=0)
+        k1 = pca.fit_transform(masks.reshape(len(masks), -1).astype(np.float32))
+        curve = k1.reshape(len(fitted), -1).mean(axis=1) * -np.sign(pca.components_.sum())
+        crossings[size] = float(np.interp(0, np.maximum.accumulate(curve), fitted))
+        _train(masks, trainings)
+    return crossings
+
+
+def _train(masks: np.ndarray, trainings: list, batch: int = 64) -> None:
+    import tensorflow as tf
+
+    from spinperc_dann.network import set_weights
+
+    size, random, third = masks.shape[1], np.random.default_rng(0), len(masks) // 3
+    network = plain_network(size, random_weights(size, 0))
+    step, predict = plain_step(network), tf.function(lambda x: network(x)[0], autograph=False)
+    starts = np.repeat([2 * third, 0, third, third], batch // 4)  # hot, cold, and between
+
+    def draw() -> np.ndarray:
+        return masks[starts + random.integers(third, size=batch), ..., None].astype(np.float32)
+
+    for seed, (steps, evaluated) in enumerate(trainings):
+        set_weights(network, random_weights(size, seed))
+        for _ in range(steps):
+            step(draw())
+        for _ in range(evaluated // batch):
+            predict(draw())
