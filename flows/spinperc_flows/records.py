@@ -41,18 +41,16 @@ def report_files(store: Store, entry: Entry) -> dict[str, bytes]:
     return {path: catalog.get_file(store, file) for path, file in entry.files.items()}
 
 
-def finished_report(store: Store, study: Study) -> dict[str, bytes] | None:
-    """The report's files, if running the flow again would change nothing in the store."""
+def finished_entry(store: Store, study: Study) -> Entry | None:
+    """The study's entry, if this code finished it and all its data and files are whole."""
     entry = catalog.find_entry(store, study_key(study))
     if not (entry and entry.finished and entry.details.get("code") == _code_version()):
         return None
-    # A namesake may have published its models since; a run puts this study's back in service.
-    if len(catalog.entries_named(store, "study", study.name)) > 1 or not _verified(store, entry):
-        return None
     try:
-        return report_files(store, entry)
+        report_files(store, entry)
     except DamagedError:
         return None
+    return entry if _verified(store, entry) else None
 
 
 def _verified(store: Store, entry: Entry) -> bool:

@@ -146,7 +146,7 @@ class Steering:
         return control > 0 and (self.study.model == "ising" or control <= 1)
 
     def _sites(self, orders: list[Order]) -> int:
-        return sum(order.count * order.size**self.study.dim for order in orders)
+        return sum(order.count * self.study.charge(order.size) for order in orders)
 
     def _affordable(self, orders: list[Order]) -> bool:
         return self.spent + self._sites(orders) <= self.study.budget

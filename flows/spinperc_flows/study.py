@@ -10,6 +10,7 @@ from spinperc_core.limits import MAX_SAMPLES, check_geometry, check_network_size
 
 MAX_CONTROLS = 2000
 FEWEST_SIZES = 3  # two sizes fit any straight line
+_HALF_FILLED_THRESHOLD = 0.56  # of the bonds between a random half of the cubic lattice's sites
 
 Positive = Annotated[float, Field(gt=0)]
 
@@ -158,12 +159,20 @@ class Study(Section):
             raise ValueError("bond_probability: FK clusters take theirs from the temperature")
         if self.target_nu_error and not self.target_error:
             raise ValueError("target_nu_error: it needs target_error too")
+        for grid in self.refine:
+            if self.scan and (grid.stop < self.scan.start or grid.start > self.scan.stop):
+                raise ValueError(
+                    f"refine: {grid.start} to {grid.stop} lies outside the scan; "
+                    'change it too, or drop it with --set "refine=[]"'
+                )
         if self.model == "site":
             self._check_site()
         if self.imported:
             for name in ("sizes", "scan", "refine", "target_error"):
                 if getattr(self, name):
-                    raise ValueError(f"{name}: a study of imported data cannot have it")
+                    raise ValueError(
+                        f"{name}: a study of imported data cannot have it; leave it out"
+                    )
             return self
         if self.scan is None:
             raise ValueError("scan: give its start, stop and step")
@@ -198,10 +207,15 @@ class Study(Section):
                     check_network_size(size, self.dim)
         except InputError as error:
             raise InputError(f"sizes: {error}") from None
-        if self.pca.enabled and sum(map(self.in_pca_window, controls)) < 3:
+        learned = any(map(self.learns, sizes))
+        if self.pca.enabled and learned and sum(map(self.in_pca_window, controls)) < 3:
             raise InputError("pca.window: it must hold at least 3 values of the scan")
         ranges = self.dann.ranges
-        if ranges and not (min(controls) <= ranges.low and ranges.high <= max(controls)):
+        if (
+            ranges
+            and learned
+            and not (min(controls) <= ranges.low and ranges.high <= max(controls))
+        ):
             raise InputError("dann.ranges: low and high must lie within the scan")
 
     @property
@@ -237,6 +251,10 @@ class Study(Section):
             return self.sizes
         return self.learned_sizes or self.sizes[:FEWEST_SIZES]
 
+    def charge(self, size: int) -> int:
+        """What a lattice takes of the budget. However small, its observables need room."""
+        return max(size**self.dim, 1024)
+
     def in_pca_window(self, control: float) -> bool:
         window = self.pca.window
         return window is None or window.low <= control <= window.high
@@ -248,19 +266,17 @@ class Study(Section):
             return "up"
         if self.wrapping.subject != "auto":
             return self.wrapping.subject
-        return "minority" if self._geometric and self.dim == 3 else "all"
+        # With weaker bonds the majority stops wrapping as T rises, and the minority never starts.
+        strong = self.bond_probability is None or self.bond_probability > _HALF_FILLED_THRESHOLD
+        return "minority" if self.clusters == "geometric" and self.dim == 3 and strong else "all"
 
     @property
     def axes(self) -> str:
         if self.wrapping.axes != "auto":
             return self.wrapping.axes
         # In 2D one sign or the other wraps some axis almost surely, on both sides of T_c.
-        return "all" if self._geometric and self.dim == 2 else "any"
-
-    @property
-    def _geometric(self) -> bool:
-        equal_spins = self.model == "ising" and self.clusters == "geometric"
-        return equal_spins and self.bond_probability in (None, 1)
+        geometric = self.clusters == "geometric" and self.bond_probability in (None, 1)
+        return "all" if self.model == "ising" and geometric and self.dim == 2 else "any"
 
     @property
     def learners_input(self) -> str:

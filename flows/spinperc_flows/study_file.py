@@ -86,6 +86,8 @@ def _assignment(text: str) -> tuple[str, Any]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not (key and equals):
         raise InputError(f"--set takes KEY=VALUE, not {text!r}")
+    if value.lower() == "none" and key.lower() != "name":  # TOML has no word for it
+        return key, None
     try:
         parsed = tomllib.loads(f"value = {value}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):

@@ -6,6 +6,7 @@ A process of its own keeps Prefect's settings and threads out of the caller's.
 import json
 import sys
 import time
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,9 @@ def main(study_path: Path, events_path: Path) -> None:
             tell(entry=study_flow(study))
         except SpinpercError as error:
             tell(error=type(error).__name__, message=str(error))
+        except Exception as error:  # a restart would only meet it again
+            traceback.print_exc()
+            tell(error=SpinpercError.__name__, message=f"the flow failed unexpectedly: {error!r}")
 
 
 if __name__ == "__main__":

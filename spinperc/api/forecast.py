@@ -67,9 +67,11 @@ def forecast(study: Study) -> Forecast:
     if study.target_error:
         middle = study.controls[len(study.controls) // 2]
         typical = Order(study.sizes[-1], middle, GROUP)
-        steering = _order_seconds(study, typical) * study.budget / (GROUP * _sites(study, typical))
+        steering = (
+            _order_seconds(study, typical) * study.budget / (GROUP * study.charge(typical.size))
+        )
         passing = max(passing, _packed_bytes(study, typical))
-        disk += _CENSUS_BYTES * study.budget // study.sizes[len(study.sizes) // 2] ** study.dim
+        disk += _CENSUS_BYTES * study.budget // study.charge(study.sizes[len(study.sizes) // 2])
     return Forecast(
         len({(order.size, order.control) for order in orders}),
         samples,

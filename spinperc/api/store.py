@@ -4,6 +4,7 @@ An object is freed only when nothing that remains can need it. A finished entry 
 needs. One that is unfinished or cannot be read does not, so whatever it might need is kept.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -16,6 +17,7 @@ from spinperc_dann import registry
 
 # The bucket may hold other things too, and those are left alone.
 FOLDERS = ("imports", "lattices", "masks", "census", "pca", "models", "files", "partial")
+_OURS = re.compile(r"[a-z]+/[0-9a-f]{32}(\.json|\.npz|/.+)?")
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class _Inventory:
     def __init__(self, store: Store) -> None:
         self.store = store
         # Objects before entries: work writes its entry first, so none is seen without its entry.
-        self.bytes = {key: size for folder in FOLDERS for key, size in store.list(folder)}
+        objects = (each for folder in FOLDERS for each in store.list(folder))
+        self.bytes = {key: size for key, size in objects if _OURS.fullmatch(key)}
         self.entries = catalog.entries(store)
         self.dataset = cache(partial(_dataset, store))
 

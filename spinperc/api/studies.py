@@ -7,9 +7,10 @@ from typing import Any
 from spinperc.api.output_folder import OutputFolder
 from spinperc.api.progress_bars import progress_bars
 from spinperc.local.once import run_once
-from spinperc_core.errors import DamagedError
+from spinperc_core.errors import DamagedError, NotFoundError
 from spinperc_core.settings import load_settings
-from spinperc_core.store import catalog, open_store
+from spinperc_core.store import Store, catalog, open_store
+from spinperc_dann.registry import find_version
 from spinperc_flows import records
 from spinperc_flows.orders import imported_orders
 from spinperc_flows.results import Results
@@ -41,12 +42,20 @@ def run(
     store = open_store(settings)
     if resolved.imported:
         imported_orders(resolved, store)  # refuses a mismatch before anything starts
-    files = records.finished_report(store, resolved)
-    if files is None:
+    entry = records.finished_entry(store, resolved)
+    if not (entry and _in_service(store, entry)):
         with progress_bars(progress) as listener:
             key = run_once(resolved, settings, listener)
         if (entry := catalog.find_entry(store, key)) is None:
             raise DamagedError(f"the finished study's entry {key} is gone; run it again")
-        files = records.report_files(store, entry)
-    folder.write(files)
+    folder.write(records.report_files(store, entry))
     return Results(folder.path.absolute())
+
+
+def _in_service(store: Store, entry: catalog.Entry) -> bool:
+    """Whether the study's networks answer to its name. A namesake may have published since."""
+    models = {key for key in entry.datasets if key.startswith("models/")}
+    try:
+        return not models or set(find_version(store, entry.name).models) == models
+    except (DamagedError, NotFoundError):
+        return False

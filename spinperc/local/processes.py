@@ -13,7 +13,7 @@ from spinperc_core.errors import UnavailableError
 
 LOOPBACK = "127.0.0.1"
 _TETHER = Path(__file__).with_name("tether.py")
-_MOST_DEATHS = 3  # within a minute
+_MOST_DEATHS, _MEMORY_SECONDS = 3, 6 * 3600  # so many deaths in that time are no accident
 
 
 def python(*arguments: str) -> list[str]:
@@ -101,7 +101,7 @@ class Supervisor:
                 if child.tether.poll() is None or done():
                     continue
                 now = time.monotonic()
-                child.deaths = [*(death for death in child.deaths if now - death < 60), now]
+                child.deaths = [at for at in (*child.deaths, now) if now - at < _MEMORY_SECONDS]
                 if len(child.deaths) >= _MOST_DEATHS:
                     raise child.failure()
                 child.release()

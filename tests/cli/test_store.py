@@ -174,7 +174,7 @@ def test_an_unfinished_study_keeps_what_it_may_be_using(store):
     study(store, "old", [same_size, other_size])
     served = publish_untrained(store, "by hand", 8, 2)
     study(store, "running", [], finished=False, study={"sizes": [6]})
-    loose = {"lattices/loose.npz", "partial/0123"}
+    loose = {f"lattices/{7:032x}.npz", f"partial/{8:032x}"}
     for key in (*loose, "photos/mine.jpg"):
         store.put(key, b"x")
     for arguments in ("old", "--unused"):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from spinperc.api.store import delete_unused
 from spinperc.local.processes import free_port
 from spinperc_core.errors import (
     DamagedError,
@@ -146,3 +147,17 @@ def test_an_unreachable_store_is_reported_at_once(minio, monkeypatch):
     with pytest.raises(UnavailableError, match="cannot be reached"):
         open_store().put("a/b", b"")
     assert time.monotonic() - start < 10
+
+
+def test_a_bad_bucket_name_is_refused(minio, monkeypatch):
+    monkeypatch.setenv("SPINPERC_S3_BUCKET", "s3://mine")
+    with pytest.raises(InputError, match="SPINPERC_S3_BUCKET"):
+        open_store()
+
+
+def test_freeing_the_store_leaves_other_peoples_objects(store):
+    ours, theirs = derive_key("models", "/member.npz", x=1), ["files/thesis.pdf", "models/a/w.h5"]
+    for key in (ours, *theirs):
+        store.put(key, b"data")
+    assert delete_unused(store).objects == 1
+    assert [key for top in ("files", "models") for key, _ in store.list(top)] == theirs

@@ -36,11 +36,11 @@ def steer(threshold=THRESHOLD, **changes):
             ledger.add(Delivery(order, "", "", "", blocks, blocks, None))
 
     deliver(scan_orders(study))
-    scanned = sum(d.order.count * d.order.size**3 for d in ledger.at())
+    scanned = sum(d.order.count * study.charge(d.order.size) for d in ledger.at())
     steering = Steering(study, ledger)
     for orders in steering.rounds():
         deliver(orders)
-    added = sum(d.order.count * d.order.size**3 for d in ledger.at()) - scanned
+    added = sum(d.order.count * study.charge(d.order.size) for d in ledger.at()) - scanned
     return steering.verdict, estimate_wrapping(study, ledger.points()), ledger, added
 
 

@@ -23,6 +23,7 @@ from spinperc_flows.study_file import load_study, preset_description, preset_nam
         ("sizes=[8, 12, 513]", "sizes"),
         ("samples=1", "samples"),
         ("samples=1000000000", "samples"),
+        ("scan={start = 1.8, stop = 2.8}", "refine"),
         ("dim=4", "dim"),
         ("model=site", "scan"),
         ("bond_probability=2", "bond_probability"),
@@ -72,3 +73,22 @@ def test_the_forecast_grows_with_the_work():
     assert large.seconds > small.seconds and large.disk_bytes > 5 * small.disk_bytes
     steered = forecast(load_study("fk"))
     assert steered.most_seconds > steered.seconds
+
+
+def test_none_unsets_a_field():
+    assert load_study("fk", ["target_nu_error=none", "target_error=None"]).target_error is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "subject", "axes"),
+    [
+        ({}, "minority", "any"),
+        ({"bond_probability": 0.9}, "minority", "any"),
+        ({"bond_probability": 0.4}, "all", "any"),
+        ({"clusters": "fk"}, "all", "any"),
+        ({"dim": 2}, "all", "all"),
+    ],
+)
+def test_the_default_wrapping_is_the_one_with_a_transition(changes, subject, axes):
+    study = load_study("quick", changes)
+    assert (study.subject, study.axes) == (subject, axes)

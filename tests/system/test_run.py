@@ -16,6 +16,7 @@ from spinperc.local.processes import Supervisor, free_port
 from spinperc.local.stack import start_service
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset
+from spinperc_dann.registry import find_version
 from tests.system.running import NAME, STUDY, Machine, finish, wait_for
 
 DATA = ("lattices", "masks", "census", "pca", "models")
@@ -153,9 +154,12 @@ def test_damaged_objects_are_noticed_and_remade(machine, undisturbed):
         store.delete(missing)
         store.put(keys[-1], whole[keys[-1]].replace(b'"size": ', b'"size": 1'))
     store.delete(entry.files["report.html"].key)
+    ((served, _),) = store.list("served")
+    store.put(served, b"{}")
     machine.spinperc("run", *STUDY, "--out", "out")
     assert machine.results() == undisturbed.results()
     assert contents(machine) == whole
+    assert len(find_version(store, NAME).models) == 3
 
 
 def test_two_runs_at_once_and_three_sampler_replicas(machine, undisturbed):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import urllib3
 from minio import Minio
 from minio.error import MinioException, S3Error
+from minio.helpers import check_bucket_name
 
 from spinperc_core.errors import InputError, NotFoundError, StoreError, UnavailableError
 from spinperc_core.settings import Settings
@@ -29,6 +30,10 @@ class S3Store(Store):
             )
         self.address = f"{endpoint.host}:{endpoint.port}"
         self.bucket = settings.s3_bucket
+        try:
+            check_bucket_name(self.bucket)
+        except ValueError as error:
+            raise InputError(f"SPINPERC_S3_BUCKET: {error}") from None
         # The SDK's own pool waits five minutes, five times over, for a store that is gone.
         pool = urllib3.PoolManager(
             maxsize=32,
