@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Row
 
-STAGES = ("sampling", "clusters", "pca", "dann", "interfaces", "study")
+STAGES = ("sampling", "clusters", "pca", "dann", "serving", "interfaces", "study")
 
 
 def line(row: Row) -> str:

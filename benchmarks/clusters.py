@@ -15,7 +15,7 @@ import spinperc
 from benchmarks.harness import SIZES, T_C, TEMPERATURES, Row, contestant, timed
 
 SITES = 4_000_000  # in a batch
-REPEATS = 3
+REPEATS = 6  # the first two calls of either side also pay for fresh pages of memory
 WORKS = {
     "mask": ("Largest-cluster mask", "cc3d, periodic, with bincount", 10),
     "census": ("Census with wrapping", "cc3d labels alone", 3),

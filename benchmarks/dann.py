@@ -1,22 +1,14 @@
-"""The DANN against plain Keras (Conv3D, BN, ReLU, pool): training, inference and serving."""
+"""The DANN against plain Keras (Conv3D, BN, ReLU, pool): training and inference."""
 
-import os
-import socket
-import statistics
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import T_C, Row, contestant, timed
+from benchmarks.harness import Row, contestant, timed
 
 BATCHES = {12: 64, 28: 64, 33: 64, 64: 16}  # plain Keras needs 60 MB a lattice at L = 64
-SERVED_SIZE, MEMBERS, CLIENTS, LATTICES = 28, 8, 16, 32
 PEER = "plain Keras"
 # Off by default on some CPUs, where plain Keras is five times slower without it.
 ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
@@ -29,16 +21,6 @@ def rows(scratch: Path) -> Iterator[Row]:
         for work, target in (("training", 5), ("inference", 3)):
             ours, peer, agrees = found[work]
             yield Row(f"DANN {work}", f"L={size}", "ms/lattice", ours, peer, PEER, target, agrees)
-
-    cores, path = len(os.sched_getaffinity(0)), str(scratch / "dann-spins.npy")
-    home = {**ONEDNN, "SPINPERC_HOME": str(scratch / "dann-home")}
-    served = contestant("benchmarks.dann:serving", cores=cores, env=home, path=path)
-    labelling = contestant("benchmarks.peers.clusters:measure", peers=True, path=path, repeats=3)
-    cc3d = 1e3 * labelling["mask"][0] / LATTICES / cores  # as if it used every core perfectly
-    case, agrees = f"L={SERVED_SIZE}, {MEMBERS} networks", served["agrees"]
-    yield Row("DANN latency, gRPC", case, "ms", served["median"], 5.0, "the budget", 1, agrees)
-    costs = served["ours"], served["keras"] + cc3d
-    yield Row(f"DANN, {CLIENTS} clients", case, "ms/lattice", *costs, f"cc3d + {PEER}", 3, agrees)
 
 
 def random_weights(size: int, seed: int) -> dict:
@@ -124,69 +106,3 @@ def _network(size: int, count: int) -> dict:
     both_learnt = bool(max(history[-1, 0], theirs[0]) < 0.2)  # chance is ln 2
     training = 1e3 * ours / (steps * count), 1e3 * peer / count, both_learnt
     return {"training": training, "inference": inference}
-
-
-def serving(path: str) -> dict:
-    """The clients share the cores with the service."""
-    import tensorflow as tf
-    from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
-
-    import spinperc
-    from spinperc_core.rpc.client import call_metadata, connect
-    from spinperc_core.settings import load_settings
-    from spinperc_core.store import open_store
-    from spinperc_core.store.datasets import Dataset, publish, write_shard
-    from spinperc_dann.registry import publish_version
-
-    settings, store, size = load_settings(), open_store(), SERVED_SIZE
-    members = [random_weights(size, seed) for seed in range(MEMBERS)]
-    shards = [write_shard(store, f"models/b/{i}.npz", 0, each) for i, each in enumerate(members)]
-    made = {"input": "largest", "masks_only": False, "bond_probability": None}
-    notes = {"members": [shard.key for shard in shards]}
-    publish(store, Dataset("models/b/manifest.json", size, 3, made, shards, notes))
-    publish_version(store, "benchmark", ["models/b/manifest.json"])
-    spins = spinperc.sample(size, T_C, LATTICES).spins
-    np.save(path, spins)
-
-    ensemble = [plain_network(size, each) for each in members]
-    predict = tf.function(
-        lambda x: sum(tf.nn.softmax(each(x)[0])[:, 1] for each in ensemble) / MEMBERS,
-        autograph=False,
-    )
-    masks = tf.constant(spinperc.largest_cluster(spins).mask[..., None], tf.float32)
-    keras_seconds, expected = timed(lambda: predict(masks).numpy(), 4)  # batched: its best
-
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "spinperc", "serve", "dann", "--port", str(port)]
-    service, metadata = (
-        subprocess.Popen(command, stderr=subprocess.DEVNULL),
-        call_metadata(settings),
-    )
-    requests = [
-        predict_pb2.PredictRequest(
-            model_spec={"name": "benchmark"}, inputs={"spins": tf.make_tensor_proto(each)}
-        )
-        for each in spins
-    ]
-    try:
-        with connect(f"127.0.0.1:{port}", settings) as channel, ThreadPoolExecutor(CLIENTS) as pool:
-            stub = prediction_service_pb2_grpc.PredictionServiceStub(channel)
-
-            def ask(request: Any) -> tuple[float, float]:
-                start = time.perf_counter()
-                reply = stub.Predict(request, 120, metadata, wait_for_ready=True)
-                return time.perf_counter() - start, reply.outputs["probability"].float_val[0]
-
-            ask(requests[0])
-            latencies = [ask(request)[0] for request in requests * 8]
-            seconds, replies = timed(lambda: list(pool.map(ask, requests * 16)), 3)
-    finally:
-        service.terminate()
-        service.wait()
-    return {
-        "median": 1e3 * statistics.median(latencies),
-        "ours": 1e3 * seconds / len(replies),
-        "keras": 1e3 * keras_seconds / LATTICES,
-        "agrees": np.allclose([p for _, p in replies], np.tile(expected, 16), atol=1e-3),
-    }

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import spinperc
 from benchmarks.harness import Row, contestant, timed
@@ -22,8 +23,8 @@ from spinperc_core.threads import parallel_map
 from spinperc_pca.decomposition import Batch, fit
 
 TEMPERATURES = np.linspace(3.52, 5.52, 21)
-# Samples at each temperature: the paper's at L = 12, and otherwise about 2 GB for the peer.
-COUNTS = {12: 2000, 28: 1000, 33: 600, 64: 90}
+# Samples at each temperature: the paper's, or as many as make about 4 GB for the peer.
+COUNTS = {12: 2000, 28: 2000, 33: 1200, 64: 170, 128: 21}
 AGREEMENT = 1e-3  # of the scores' standard deviation
 
 
@@ -53,6 +54,7 @@ def rows(scratch: Path, sizes: Sequence[int] = tuple(COUNTS)) -> Iterator[Row]:
 
 
 def measure(path: str, size: int) -> dict:
+    threadpool_limits(1, "blas")  # as in the service
     masks, step = Lattices(np.load(path), size, 3), shard_capacity(size**3)
     shards = [masks[start : start + step] for start in range(0, len(masks), step)]
 

@@ -54,6 +54,9 @@ def start_prefect(
     }
     if not ui:
         server |= {"PREFECT_UI_ENABLED": "false", "PREFECT__SERVER_EPHEMERAL": "1"}
+        # Nobody can look at this server's history, and recording it costs as much as the sampling.
+        for service in ("EVENT_PERSISTER", "TASK_RUN_RECORDER", "TRIGGERS"):
+            server[f"PREFECT_SERVER_SERVICES_{service}_ENABLED"] = "false"
         client |= {"PREFECT_LOGGING_LEVEL": "WARNING", "PREFECT_LOGGING_TO_API_ENABLED": "false"}
     command = python("-m", "uvicorn", "--factory", "prefect.server.api.server:create_app")
     command += ["--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]

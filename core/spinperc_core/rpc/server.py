@@ -44,7 +44,7 @@ class Service:
     ) -> None:
         # One call more than there are threads keeps the cores busy while another waits on I/O.
         long = Admission(thread_count() + 1, settings.queue)
-        short = Admission(2 * thread_count(), 4 * settings.queue)
+        short = Admission(8 * thread_count(), 4 * settings.queue)  # enough to form batches
         self.server = grpc.server(
             ThreadPoolExecutor(long.capacity + short.capacity + 16, "call"),
             interceptors=[Guard(settings.credential(), long, short)],

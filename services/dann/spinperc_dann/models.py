@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from cachetools import LRUCache, TTLCache, cached
@@ -14,6 +14,7 @@ from spinperc_core.lattice import Lattices, pack
 from spinperc_core.store import Store
 from spinperc_core.store.datasets import Dataset, open_dataset, read_shard
 from spinperc_core.threads import parallel_slices
+from spinperc_dann.batching import Batcher
 from spinperc_dann.inference import Predictor, probabilities
 from spinperc_dann.registry import Version, find_version
 from spinperc_dann.weights import Weights
@@ -37,12 +38,13 @@ def member_weights(store: Store, model: Dataset) -> Iterator[Weights]:
         yield {name: arrays[name] for name in arrays.keys() - {"outputs", "losses"}}
 
 
-@dataclass(frozen=True, eq=False)
 class Model:
     """The ensemble of one size."""
 
-    dataset: Dataset
-    members: list[Predictor]
+    def __init__(self, dataset: Dataset, members: list[Predictor]) -> None:
+        self.dataset, self.members = dataset, members
+        self._alone = partial(probabilities, members)
+        self._together = Batcher(self._alone)
 
     def classify(self, lattices: Lattices, mask: bool) -> tuple[NDArray, NDArray]:
         """The mean and the standard deviation of the members' P₁, for spins or for ready masks."""
@@ -59,7 +61,7 @@ class Model:
             inputs = lattices[rows]
             if not mask and made["input"] != "spins":
                 inputs = largest_mask(inputs, made["input"], made["bond_probability"])
-            return probabilities(self.members, inputs)
+            return self._together(inputs) if len(lattices) == 1 else self._alone(inputs)
 
         each = np.concatenate(parallel_slices(outputs, len(lattices), lattices.sites))
         return each.mean(axis=1), each.std(axis=1, ddof=1)

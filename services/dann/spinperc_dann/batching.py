@@ -1,0 +1,66 @@
+"""Answers concurrent requests for single lattices together, with one reading of the weights."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import Context
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinperc_core.lattice import Lattices
+from spinperc_core.threads import thread_count
+
+MOST_REQUESTS = 4  # more gain little, and leave other cores idle
+
+Request = tuple[Lattices, Future[NDArray]]
+
+
+class Batcher:
+    """No request waits for company: a batch is whatever arrived while every core was busy.
+
+    `compute` must give a row for each lattice that does not depend on the other lattices.
+    """
+
+    def __init__(self, compute: Callable[[Lattices], NDArray]) -> None:
+        self._compute = compute
+        self._waiting: list[Request] = []
+        self._idle = thread_count()
+        self._lock = threading.Lock()
+
+    def __call__(self, lattices: Lattices) -> NDArray:
+        result: Future[NDArray] = Future()
+        with self._lock:
+            self._waiting.append((lattices, result))
+            leads = self._idle > 0
+            self._idle -= leads
+        if leads:
+            self._lead()
+        return result.result()
+
+    def _lead(self) -> None:
+        """Answer a batch, and leave any further ones to a thread that no caller is waiting on."""
+        with self._lock:
+            batch, self._waiting = self._waiting[:MOST_REQUESTS], self._waiting[MOST_REQUESTS:]
+        if batch:
+            Context().run(
+                self._answer, batch
+            )  # one caller's cancellation must not reach the others
+        with self._lock:
+            if not self._waiting:
+                self._idle += 1
+                return
+        threading.Thread(target=self._lead, name="batch", daemon=True).start()
+
+    def _answer(self, batch: list[Request]) -> None:
+        first = batch[0][0]
+        words = np.concatenate([lattices.words for lattices, _ in batch])
+        ends = np.cumsum([len(lattices) for lattices, _ in batch])
+        try:
+            parts = np.split(self._compute(Lattices(words, first.size, first.dim)), ends[:-1])
+        except Exception as error:
+            for _, result in batch:
+                result.set_exception(error)
+        else:
+            for (_, result), part in zip(batch, parts, strict=True):
+                result.set_result(part)

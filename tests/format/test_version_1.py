@@ -1,0 +1,59 @@
+"""What version 0.1.0 stored opens whole. Never remake v1.zip: it stands for users' stores.
+
+It holds a store with an import, a sample and a study, and beside it what they were when written.
+"""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import spinperc
+from spinperc.api.store import list_entries
+from spinperc.files.exporting import export
+from spinperc_core.store import catalog
+from spinperc_core.store.datasets import open_dataset, verify
+from spinperc_flows.results import Results
+from spinperc_flows.study_file import load_study
+
+
+@pytest.fixture
+def expected(home):
+    with zipfile.ZipFile(Path(__file__).with_name("v1.zip")) as archive:
+        archive.extractall(home)
+    return np.load(home / "expected.npz")
+
+
+def test_every_entry_and_object_is_whole(expected, store):
+    listed = [(entry.kind, entry.name, entry.samples) for entry in list_entries(store)]
+    assert listed == [("import", "mine", 64), ("sample", "warm", 32), ("study", "old", 1152)]
+    for entry in catalog.entries(store):
+        for key in entry.datasets:
+            verify(store, open_dataset(store, key))
+
+
+@pytest.mark.parametrize("name", ["mine", "warm"])
+def test_lattices_come_back_as_they_went_in(expected, store, tmp_path, name):
+    export(store, name, tmp_path / "out", ["lattices"], "npz")
+    (path,) = tmp_path.glob("out/lattices/*.npz")
+    assert np.array_equal(np.load(path)["spins"], expected[name])
+
+
+def test_the_studys_model_predicts_as_it_did(expected):
+    found = spinperc.classify(expected["classified"], model="old").probability
+    assert np.ptp(found) > 0.5
+    assert np.allclose(found, expected["probability"], atol=1e-4)
+
+
+def test_the_studys_report_and_observables_open(expected, store, tmp_path):
+    out = tmp_path / "out"
+    export(store, "old", out, ["report", "observables"], "npz")
+    assert Results(out).estimates.pca.threshold.value == expected["pca"]
+    assert (
+        load_study(out / "study.toml").sizes
+        == json.loads((out / "results.json").read_text())["study"]["sizes"]
+    )
+    table = np.genfromtxt(out / "observables/L8_T4.4.csv", delimiter=",", names=True)
+    assert np.allclose(table["e"], expected["energy"])
