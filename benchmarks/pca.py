@@ -64,7 +64,8 @@ def measure(path: str, size: int) -> dict:
         return np.concatenate([scores[0] for scores in parallel_map(model.project, shards)])
 
     fit_and_project([masks[:2], masks[-2:]])
-    seconds, scores = timed(lambda: fit_and_project(shards))
+    # The first run also pays for fresh pages of memory, as the peer does before its clock starts.
+    seconds, scores = timed(lambda: fit_and_project(shards), repeats=2)
     return {"seconds": seconds, "megabytes": peak_megabytes(), "scores": scores.tolist()}
 
 

@@ -43,8 +43,13 @@ class Model:
 
     def __init__(self, dataset: Dataset, members: list[Predictor]) -> None:
         self.dataset, self.members = dataset, members
-        self._alone = partial(probabilities, members)
-        self._together = Batcher(self._alone)
+        self._batchers = {mask: Batcher(partial(self._outputs, mask)) for mask in (False, True)}
+
+    def _outputs(self, mask: bool, lattices: Lattices) -> NDArray:
+        made = self.dataset.parameters
+        if not mask and made["input"] != "spins":
+            lattices = largest_mask(lattices, made["input"], made["bond_probability"])
+        return probabilities(self.members, lattices)
 
     def classify(self, lattices: Lattices, mask: bool) -> tuple[NDArray, NDArray]:
         """The mean and the standard deviation of the members' P₁, for spins or for ready masks."""
@@ -58,12 +63,12 @@ class Model:
             )
 
         def outputs(rows: slice) -> NDArray:
-            inputs = lattices[rows]
-            if not mask and made["input"] != "spins":
-                inputs = largest_mask(inputs, made["input"], made["bond_probability"])
-            return self._together(inputs) if len(lattices) == 1 else self._alone(inputs)
+            return self._outputs(mask, lattices[rows])
 
-        each = np.concatenate(parallel_slices(outputs, len(lattices), lattices.sites))
+        if len(lattices) == 1:
+            each = self._batchers[bool(mask)](lattices)
+        else:
+            each = np.concatenate(parallel_slices(outputs, len(lattices), lattices.sites))
         return each.mean(axis=1), each.std(axis=1, ddof=1)
 
 
