@@ -1,8 +1,7 @@
 """A whole study through `spinperc run`, against a plain script of the peers, on two cores.
 
 The script samples, labels, fits PCA, and trains and evaluates as many networks for as many steps
-as spinperc did. It is spared wrapping, errors, reweighting, storage and the report. The `paper`
-preset would keep it busy for most of an hour, so the larger study here is a part of that one.
+as spinperc did. It is spared wrapping, errors, reweighting, storage and the report.
 """
 
 import json
@@ -21,29 +20,17 @@ from spinperc_core.store.datasets import open_dataset, read_shard
 from spinperc_flows.records import study_key
 from spinperc_flows.study_file import load_study
 
-STUDIES = {
-    "quick": ("quick", []),
-    "L=12, 20, 28; 21 × 2000 lattices; 2 members": (
-        "paper",
-        [
-            "sizes=[12, 20, 28]",
-            "scan={start = 3.52, stop = 5.52, step = 0.1}",
-            "refine=[]",
-            "dann={members = 2, ranges = {low = 4.37, high = 4.62}}",
-        ],
-    ),
-}
+PRESETS = "quick", "paper"
 
 
 def rows(scratch: Path) -> Iterator[Row]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     compiling = "seed=0", "samples=64", "dann={members = 2, steps = 40}"
     command("run", "--out", scratch / "first", *(f"--set={each}" for each in compiling))
-    for number, (case, (preset, changes)) in enumerate(STUDIES.items()):
-        changes, folder = [*changes, f"seed={number + 1}"], scratch / str(number)
-        study = load_study(preset, changes)
-        options = (f"--set={change}" for change in changes)
-        run = partial(command, "run", preset, "--json", "--out", folder, *options)
+    for seed, preset in enumerate(PRESETS, 1):  # seeds of their own, or they would share shards
+        change, folder = f"seed={seed}", scratch / preset
+        study = load_study(preset, [change])
+        run = partial(command, "run", preset, "--json", "--out", folder, f"--set={change}")
         ours, printed = timed(run)
         again, repeated = timed(run)
 
@@ -62,8 +49,8 @@ def rows(scratch: Path) -> Iterator[Row]:
             for each in json.loads(printed)["estimates"]["pca"]["sizes"]
         )
         script = "mcising, cc3d, scikit-learn, Keras"
-        yield Row("Whole study", case, "s", ours, sampling + learning, script, 8, same)
-        yield Row("Repeated study", case, "s", again, 20, "the budget", 1, repeated == printed)
+        yield Row("Whole study", preset, "s", ours, sampling + learning, script, 8, same)
+        yield Row("Repeated study", preset, "s", again, 20, "the budget", 1, repeated == printed)
 
 
 def _trainings(key: str) -> dict[int, list[tuple[int, int]]]:
