@@ -79,7 +79,7 @@ def _network(size: int, count: int) -> dict:
     import tensorflow as tf
 
     from spinperc_core.lattice import pack
-    from spinperc_dann.inference import Predictor, probabilities
+    from spinperc_dann.inference import Predictor
     from spinperc_dann.pool import shuffled_sites
     from spinperc_dann.training import Trainer
 
@@ -90,9 +90,9 @@ def _network(size: int, count: int) -> dict:
     plain, repeats = plain_network(size, weights), 10 if size == 12 else 3
 
     predict = tf.function(lambda x: tf.nn.softmax(plain(x)[0])[:, 1], autograph=False)
-    predictors = [Predictor(weights, size, 3)]
+    predictor = Predictor([weights], size, 3)
     peer, theirs = timed(lambda: predict(floats).numpy(), repeats)
-    ours, outputs = timed(lambda: probabilities(predictors, packed)[:, 0], 2 * repeats)
+    ours, outputs = timed(lambda: predictor.probabilities(packed)[:, 0], 2 * repeats)
     inference = 1e3 * ours / count, 1e3 * peer / count, np.allclose(outputs, theirs, atol=1e-3)
 
     step = plain_step(plain)

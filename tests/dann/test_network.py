@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from spinperc_core.lattice import pack
 from spinperc_dann.calibration import likeliest_scale
-from spinperc_dann.inference import Predictor, logistic, probabilities
+from spinperc_dann.inference import Predictor, logistic
 from spinperc_dann.network import GradientReversal, build_network, named_variables, set_weights
 from spinperc_dann.pool import shuffled_sites
 from spinperc_dann.training import LEARNING_RATE, FusedAdam, losses
@@ -65,10 +65,10 @@ def test_inference_matches_plain_keras_and_ignores_the_batch(size, dim):
     weights, batch = random_weights(size, dim), sites(size, dim)
     network = build_network(size, dim)
     set_weights(network, weights)
-    ours = [Predictor(weights, size, dim)]
-    together = probabilities(ours, pack(batch))[:, 0]
+    ours = Predictor([weights], size, dim)
+    together = ours.probabilities(pack(batch))[:, 0]
     np.testing.assert_allclose(together, tf.nn.softmax(network(batch)[0])[:, 1], atol=1e-5)
-    assert together.tolist() == [probabilities(ours, pack(one[None])).item() for one in batch]
+    assert together.tolist() == [ours.probabilities(pack(one[None])).item() for one in batch]
 
 
 def test_fused_adam_is_the_adam_of_keras():

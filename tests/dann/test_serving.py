@@ -25,7 +25,7 @@ from spinperc_core.rpc.client import call_metadata, connect
 from spinperc_core.rpc.server import Service
 from spinperc_dann import models
 from spinperc_dann.export import export_saved_model
-from spinperc_dann.inference import Predictor, probabilities
+from spinperc_dann.inference import Predictor
 from spinperc_dann.registry import list_versions, publish_version
 from spinperc_dann.service import register
 from tests.dann.helpers import store_model
@@ -39,7 +39,7 @@ class Endpoint:
         self.key, members = store_model(store, 6)
         publish_version(store, NAME, [self.key, store_model(store, 8)[0]])
         self.masks = largest_mask(pack(SPINS))
-        each = probabilities([Predictor(weights, 6, 3) for weights in members], self.masks)
+        each = np.hstack([Predictor([one], 6, 3).probabilities(self.masks) for one in members])
         self.mean, self.spread = each.mean(axis=1), each.std(axis=1, ddof=1)
         self.address, self.channel, self.metadata = address, channel, call_metadata(settings)
         self.stub = prediction_service_pb2_grpc.PredictionServiceStub(channel)

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from spinperc_core.lattice import Lattices
 from spinperc_core.threads import thread_count
 
-MOST_REQUESTS = 4  # more gain little, and leave other cores idle
+MOST_REQUESTS = 8  # more gain little
 
 Request = tuple[Lattices, Future[NDArray]]
 
 
 class Batcher:
-    """No request waits for company: a batch is whatever arrived while every core was busy.
+    """No request waits for company: a batch is whatever arrived while the last was computed.
 
     `compute` must give a row for each lattice that does not depend on the other lattices.
     """
@@ -25,7 +25,9 @@ class Batcher:
     def __init__(self, compute: Callable[[Lattices], NDArray]) -> None:
         self._compute = compute
         self._waiting: list[Request] = []
-        self._idle = thread_count()
+        # Receiving a request costs as much as answering it. Without cores left for that, no
+        # batch would form.
+        self._idle = max(1, thread_count() // 2)
         self._lock = threading.Lock()
 
     def __call__(self, lattices: Lattices) -> NDArray:
@@ -34,23 +36,24 @@ class Batcher:
             self._waiting.append((lattices, result))
             leads = self._idle > 0
             self._idle -= leads
-        if leads:
-            self._lead()
+        # Further batches go to a thread that no caller is waiting on.
+        if leads and self._lead():
+            threading.Thread(target=self._drain, name="batch", daemon=True).start()
         return result.result()
 
-    def _lead(self) -> None:
-        """Answer a batch, and leave any further ones to a thread that no caller is waiting on."""
+    def _lead(self) -> bool:
+        """Answer a batch, and say whether more requests wait."""
         with self._lock:
             batch, self._waiting = self._waiting[:MOST_REQUESTS], self._waiting[MOST_REQUESTS:]
-        if batch:
-            Context().run(
-                self._answer, batch
-            )  # one caller's cancellation must not reach the others
+        if batch:  # one caller's cancellation must not reach the others
+            Context().run(self._answer, batch)
         with self._lock:
-            if not self._waiting:
-                self._idle += 1
-                return
-        threading.Thread(target=self._lead, name="batch", daemon=True).start()
+            self._idle += not self._waiting
+            return bool(self._waiting)
+
+    def _drain(self) -> None:
+        while self._lead():
+            pass
 
     def _answer(self, batch: list[Request]) -> None:
         first = batch[0][0]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from spinperc_core.lattice import Lattices
-from spinperc_dann.convolution import moments
+from spinperc_dann.convolution import Bytes, convolve_and_pool, moments
 from spinperc_dann.inference import Predictor, logistic, window_batches
 from spinperc_dann.weights import Weights, to_bfloat16
 
@@ -16,30 +16,32 @@ def calibrated(trained: Weights, batch: Lattices) -> Weights:
     Running averages lag behind the weights, so each layer's statistics are measured afresh.
     """
     weights = {**trained, "dense_kernel": to_bfloat16(trained["dense_kernel"])}
-    network = Predictor(weights, batch.size, batch.dim)
+    network = Predictor([weights], batch.size, batch.dim)
 
     def settle(layer: str, mean: NDArray, variance: NDArray) -> None:
-        network.weights[f"{layer}_mean"] = mean.astype(np.float32)
-        network.weights[f"{layer}_variance"] = variance.astype(np.float32)
+        network.weights[f"{layer}_mean"][0] = mean
+        network.weights[f"{layer}_variance"][0] = variance
 
     # Every cell counts in the first layer's statistics, so a part of the batch is enough.
     part = batch[::8]
-    sums = np.sum([len(w) * _raw_moments(network.pooled(w)) for w in window_batches(part)], axis=0)
+    sums = np.sum([len(w) * _raw_moments(network, w) for w in window_batches(part)], axis=0)
     first, second = sums / len(part)
     settle("conv", first, np.maximum(second - first**2, 0))
-    hidden = np.concatenate([network.hidden(windows) for windows in window_batches(batch)])
-    settle("dense", hidden.mean(axis=0, dtype=float), hidden.var(axis=0, dtype=float))
-    labels = network.labels(hidden)
+    hidden = np.concatenate([network.hidden(w) for w in window_batches(batch)], axis=1)
+    settle("dense", hidden[0].mean(axis=0, dtype=float), hidden[0].var(axis=0, dtype=float))
+    (labels,) = network.labels(hidden)
     settle("label", labels.mean(axis=0, dtype=float), labels.var(axis=0, dtype=float))
 
-    quarter, log_odds = len(batch) // 4, network.log_odds(hidden)
+    quarter, log_odds = len(batch) // 4, network.log_odds(hidden)[0]
     scale = np.float32(likeliest_scale(np.r_[-log_odds[:quarter], log_odds[quarter : 2 * quarter]]))
     for name in ("label_gamma", "label_beta"):
         network.weights[name] = scale * network.weights[name]
-    return {**weights, **network.weights}
+    return weights | {name: array[0] for name, array in network.weights.items()}
 
 
-def _raw_moments(pooled: NDArray) -> NDArray:
+def _raw_moments(network: Predictor, windows: Bytes) -> NDArray:
+    pooled = network.empty_features(len(windows))
+    convolve_and_pool(windows, network.tables[0], *network.geometry, pooled)
     mean, variance = moments(pooled)
     return np.array([mean, variance + mean**2])
 

@@ -29,7 +29,7 @@ from spinperc_core.store.datasets import (
 )
 from spinperc_core.threads import Progress, no_progress, parallel_map
 from spinperc_dann import ranges as rule
-from spinperc_dann.inference import Predictor, probabilities
+from spinperc_dann.inference import Predictor
 from spinperc_dann.learner import Learner, Recipe
 from spinperc_dann.pool import Pool
 from spinperc_dann.ranges import Ranges, Values
@@ -178,7 +178,7 @@ class _Job:
         def make() -> Arrays:
             random = stream("dann", self.recipe.seed, size, dim, name)
             weights, losses = self.learner.learn(pool, ranges, steps, random)
-            outputs = probabilities([Predictor(weights, size, dim)], judged.lattices)[:, 0]
+            outputs = Predictor([weights], size, dim).probabilities(judged.lattices)[:, 0]
             kept = weights if name.startswith("member") else {}
             return {**kept, "outputs": outputs, "losses": losses}
 

@@ -1,9 +1,9 @@
-"""A trained network's output, with no TensorFlow.
+"""Trained networks' outputs, with no TensorFlow.
 
 Every sum runs in one fixed order, so an output is the same to the bit in any batch.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,44 +28,58 @@ _TILE = 256  # rows of the dense kernel that all of a batch uses while they are 
 
 
 class Predictor:
-    """The feature extractor and the label head.
+    """The feature extractors and label heads of an ensemble. Each array's first axis is the member.
 
-    One lattice's latency is the time to read the dense kernel from memory. Training leaves that
-    kernel in bfloat16, so two of its columns share each 32-bit word here, with no loss.
+    One lattice's latency is the time to read the dense kernels from memory. Training leaves them
+    in bfloat16, so two columns share each 32-bit word here, with no loss.
     """
 
-    def __init__(self, weights: Weights, size: int, dim: int) -> None:
+    def __init__(self, members: Iterable[Weights], size: int, dim: int) -> None:
         self.geometry = geometry(size, dim)
-        self.table = lookup_table(weights["conv_kernel"])
-        bits = weights["dense_kernel"].view(np.uint32)
-        self.dense = np.zeros((len(bits) + 1, _PAIRS), np.uint32)  # loads overrun the last row
-        self.dense[:-1] = bits[:, :_PAIRS] & 0xFFFF0000 | bits[:, _PAIRS:] >> 16
-        self.weights = {name: array for name, array in weights.items() if name != "dense_kernel"}
+        compact = [{**each, "dense_kernel": _paired(each["dense_kernel"])} for each in members]
+        self.weights = {name: np.stack([each[name] for each in compact]) for name in compact[0]}
+        self.dense = self.weights.pop("dense_kernel")
+        tables = [lookup_table(filters) for filters in self.weights["conv_kernel"]]
+        self.tables = np.stack(tables, out=aligned_floats(len(tables), *tables[0].shape))
 
-    def pooled(self, windows: Bytes) -> Floats:
-        pooled = aligned_floats(len(windows), len(self.dense) - 1)
-        convolve_and_pool(windows, self.table, *self.geometry, pooled)
-        return pooled
+    def empty_features(self, count: int) -> Floats:
+        return aligned_floats(count, self.dense.shape[1] - 1)
 
     def hidden(self, windows: Bytes) -> Floats:
         """The dense layer before its normalisation."""
-        features = self.pooled(windows)
-        activate(features, *normalisation(self.weights, "conv"), features)
-        sums = np.zeros((len(windows), 2, 32), np.float32)
-        _multiply(features, self.dense, sums)
-        return sums[:, :, :_PAIRS].reshape(-1, HIDDEN)
+        sums = np.zeros((len(self.dense), len(windows), 2, 32), np.float32)
+        layers = self.tables, *normalisation(self.weights, "conv"), self.dense
+        _extract(windows, *self.geometry, *layers, self.empty_features(len(windows)), sums)
+        return sums[..., :_PAIRS].reshape(*sums.shape[:2], HIDDEN)
 
     def labels(self, hidden: Floats) -> Floats:
         """The label layer before its normalisation."""
-        scale, shift = normalisation(self.weights, "dense")
-        features = np.maximum(scale * hidden + shift, 0)
-        return (features[:, :, None] * self.weights["label_kernel"]).sum(axis=1)
+        features = np.maximum(self._normalised("dense", hidden), 0)
+        return (features[..., None] * self.weights["label_kernel"][:, None]).sum(axis=2)
 
     def log_odds(self, hidden: Floats) -> NDArray[np.float64]:
         """ln(P₁/P₀)."""
-        scale, shift = normalisation(self.weights, "label")
-        logits = (scale * self.labels(hidden) + shift).astype(np.float64)
-        return logits[:, 1] - logits[:, 0]
+        logits = self._normalised("label", self.labels(hidden)).astype(np.float64)
+        return logits[..., 1] - logits[..., 0]
+
+    def probabilities(self, lattices: Lattices) -> NDArray[np.float64]:
+        """Each member's P₁ for each lattice; shape (count, members)."""
+        out, start = np.empty((len(lattices), len(self.dense))), 0
+        for windows in window_batches(lattices):
+            out[start : start + len(windows)] = self.log_odds(self.hidden(windows)).T
+            start += len(windows)
+        return logistic(out)
+
+    def _normalised(self, layer: str, values: Floats) -> Floats:
+        scale, shift = normalisation(self.weights, layer)
+        return scale[:, None] * values + shift[:, None]
+
+
+def _paired(dense_kernel: Floats) -> NDArray:
+    bits = dense_kernel.view(np.uint32)
+    pairs = np.zeros((len(bits) + 1, _PAIRS), np.uint32)  # loads overrun the last row
+    pairs[:-1] = bits[:, :_PAIRS] & 0xFFFF0000 | bits[:, _PAIRS:] >> 16
+    return pairs
 
 
 def logistic(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -80,14 +94,16 @@ def window_batches(lattices: Lattices) -> Iterator[Bytes]:
         yield windows_of(lattices[start : start + step].mask().view(np.uint8))
 
 
-def probabilities(predictors: list[Predictor], lattices: Lattices) -> NDArray[np.float64]:
-    """Each network's P₁ for each lattice; shape (count, networks)."""
-    out, start = np.empty((len(lattices), len(predictors))), 0
-    for windows in window_batches(lattices):
-        for i, each in enumerate(predictors):
-            out[start : start + len(windows), i] = each.log_odds(each.hidden(windows))
-        start += len(windows)
-    return logistic(out)
+@kernel
+def _extract(
+    windows: Bytes, cells: NDArray, corners: NDArray, row: int, plane: int, tables: Floats,
+    scale: Floats, shift: Floats, dense: NDArray[np.uint32], features: Floats, sums: Floats,
+) -> None:  # fmt: skip
+    """All members in one call: in a busy server, each return to Python waits for the GIL."""
+    for member in range(len(dense)):
+        convolve_and_pool(windows, tables[member], cells, corners, row, plane, features)
+        activate(features, scale[member], shift[member], features)
+        _multiply(features, dense[member], sums[member])
 
 
 @kernel

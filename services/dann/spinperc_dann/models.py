@@ -15,7 +15,7 @@ from spinperc_core.store import Store
 from spinperc_core.store.datasets import Dataset, open_dataset, read_shard
 from spinperc_core.threads import parallel_slices
 from spinperc_dann.batching import Batcher
-from spinperc_dann.inference import Predictor, probabilities
+from spinperc_dann.inference import Predictor
 from spinperc_dann.registry import Version, find_version
 from spinperc_dann.weights import Weights
 
@@ -41,7 +41,7 @@ def member_weights(store: Store, model: Dataset) -> Iterator[Weights]:
 class Model:
     """The ensemble of one size."""
 
-    def __init__(self, dataset: Dataset, members: list[Predictor]) -> None:
+    def __init__(self, dataset: Dataset, members: Predictor) -> None:
         self.dataset, self.members = dataset, members
         self._batchers = {mask: Batcher(partial(self._outputs, mask)) for mask in (False, True)}
 
@@ -49,7 +49,7 @@ class Model:
         made = self.dataset.parameters
         if not mask and made["input"] != "spins":
             lattices = largest_mask(lattices, made["input"], made["bond_probability"])
-        return probabilities(self.members, lattices)
+        return self.members.probabilities(lattices)
 
     def classify(self, lattices: Lattices, mask: bool) -> tuple[NDArray, NDArray]:
         """The mean and the standard deviation of the members' P₁, for spins or for ready masks."""
@@ -94,9 +94,8 @@ class Library:
 
     def _read(self, key: str) -> Model:
         model = open_dataset(self.store, key)
-        members = member_weights(self.store, model)
-        return Model(model, [Predictor(each, model.size, model.dim) for each in members])
+        return Model(model, Predictor(member_weights(self.store, model), model.size, model.dim))
 
 
 def _footprint(model: Model) -> int:
-    return sum(each.dense.nbytes + each.table.nbytes for each in model.members)
+    return model.members.dense.nbytes + model.members.tables.nbytes
