@@ -1,5 +1,7 @@
 """The `spinperc` command. Commands import their libraries when they run, so that help is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -28,6 +30,7 @@ app.command("delete")(store.delete)
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # collecting Numba's objects at exit is a seventh of a short command
     try:
         app(prog_name="spinperc")
     except (SpinpercError, OSError) as error:
