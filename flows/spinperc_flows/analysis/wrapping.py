@@ -60,7 +60,10 @@ def estimate_wrapping(study: Study, points: list[Point]) -> WrappingResult:
         reason = f"finite-size scaling needs {FEWEST_SIZES} sizes, not {len(curves)}"
         return WrappingResult(reason=reason, curves=curves, crossings=crossings)
     if len(crossings) < 2:
-        reason = "the wrapping probabilities of different sizes do not cross within the scan"
+        reason = (
+            "the wrapping probabilities of different sizes do not cross by more than their errors; "
+            "add samples or sizes, or widen the scan"
+        )
         return WrappingResult(reason=reason, curves=curves, crossings=crossings)
 
     fit = _collapse(curves)
