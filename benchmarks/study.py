@@ -37,8 +37,9 @@ def rows(scratch: Path) -> Iterator[Row]:
         points = [(size, t) for size in study.sizes[::-1] for t in study.controls]
         data = {"folder": str(folder), "cores": CORES}
         masks = {"points": points, "count": study.samples, "processes": CORES, "peers": True}
-        learners = {"fitted": study.scan.values(), "work": _trainings(study_key(study))}
-        learners["env"] = ONEDNN
+        fitted = [t for t in study.scan.values() if study.in_pca_window(t)]
+        learners = {"fitted": fitted, "controls": study.controls, "env": ONEDNN}
+        learners["work"] = _trainings(study_key(study))
         sampling, _ = timed(
             partial(contestant, "benchmarks.peers.scripts:save_masks", **data, **masks)
         )
@@ -66,7 +67,7 @@ def _trainings(key: str) -> dict[int, list[tuple[int, int]]]:
     return work
 
 
-def learn(folder: str, fitted: list[float], work: dict[str, list]) -> dict[str, float]:
+def learn(folder: str, fitted: list, controls: list, work: dict[str, list]) -> dict[str, float]:
     """The script's second half, which needs TensorFlow. Returns PCA's T(L)."""
     from sklearn.decomposition import PCA
 
@@ -75,8 +76,12 @@ def learn(folder: str, fitted: list[float], work: dict[str, list]) -> dict[str, 
         masks = np.concatenate([np.load(Path(folder, f"{size}-{t}.npy")) for t in fitted])
         pca = PCA(1, svd_solver="randomized", iterated_power=1, copy=False, random_state=0)
         k1 = pca.fit_transform(masks.reshape(len(masks), -1).astype(np.float32))
-        curve = k1.reshape(len(fitted), -1).mean(axis=1) * -np.sign(pca.components_.sum())
-        crossings[size] = float(np.interp(0, np.maximum.accumulate(curve), fitted))
+        means = dict(zip(fitted, k1.reshape(len(fitted), -1).mean(axis=1), strict=True))
+        for t in set(controls) - set(fitted):
+            others = np.load(Path(folder, f"{size}-{t}.npy"))
+            means[t] = pca.transform(others.reshape(len(others), -1).astype(np.float32)).mean()
+        curve = np.array([means[t] for t in controls]) * -np.sign(pca.components_.sum())
+        crossings[size] = float(np.interp(0, np.maximum.accumulate(curve), controls))
         _train(masks, trainings)
     return crossings
 

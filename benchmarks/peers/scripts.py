@@ -27,8 +27,9 @@ def _sample(size: int, temperature: float, count: int, seed: int) -> np.ndarray:
     for _ in range(2 * PILOT):
         core.sweep(updates, temperature=temperature)
         series.append((core.energy(), abs(core.magnetization())))
-    rho = max(np.corrcoef(x[1:], x[:-1])[0, 1] for x in np.transpose(series[PILOT // 2 :]))
-    spacing = math.ceil(3 / -math.log(max(rho, 0.01)))
+    rhos = [np.corrcoef(x[1:], x[:-1])[0, 1] for x in np.transpose(series[PILOT // 2 :])]
+    frozen = all(len(set(x)) < 3 for x in np.transpose(series))  # then ρ is 0/0, or rounding
+    spacing = 1 if frozen else math.ceil(3 / -math.log(np.nanmax([*rhos, 0.01])))
     lattices = np.empty((count, size, size, size), np.int8)
     for lattice in lattices:
         core.sweep(spacing * updates, temperature=temperature)
