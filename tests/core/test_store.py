@@ -1,5 +1,7 @@
 """One contract, for both back ends."""
 
+import ast
+import gc
 import io
 import json
 import time
@@ -97,6 +99,42 @@ def test_a_data_set_opens_with_json_and_numpy_alone(store):
     assert datasets.open_dataset(store, dataset.key) == dataset
     last = json.loads(store.get(dataset.key))["shards"][-1]["key"]
     assert np.load(io.BytesIO(store.get(last)))["x"][0] == 2
+
+
+def test_a_shard_gives_the_arrays_that_numpy_reads_from_it(home):
+    store, values = open_store(), np.random.default_rng(1).normal(size=(3, 4, 5)) * 100
+    arrays = {kind: values.astype(kind) for kind in ("?", "i1", "<i4", ">i8", "f4", "f8")} | {
+        "fortran": np.asfortranarray(values),
+        "strided": values[:, ::2, 1],
+        "empty": values[:0],
+        "one": values[0, 0, :1],
+        "scalar": np.array(0.5),
+        "text": np.array("{'shape': (7,), 'é': 1}\n"),
+        "lookalike": np.frombuffer(b"\x93NUMPY{'descr': '<f8', 'fortran_order': False, ", "u1"),
+        "layer/kernel": values,
+    }
+    datasets.write_shard(store, "d/0.npz", 0, arrays)
+    _, read = datasets.find_shard(store, "d/0.npz", 0)
+    expected = np.load(io.BytesIO(store.get("d/0.npz")))
+    assert list(read) == list(arrays)
+    for name, array in read.items():
+        np.testing.assert_array_equal(array, expected[name], strict=True)
+        assert array.flags.writeable
+        assert array.flags.aligned
+
+
+def test_a_shard_is_read_while_other_code_parses_python(home):
+    """Before Python 3.11.8, a parse fails if a collection in its midst lets another one run."""
+    store = open_store()
+    dataset, thresholds = stored_dataset(store), gc.get_threshold()
+    gc.callbacks.append(lambda phase, info: ast.parse("0"))
+    gc.set_threshold(1)
+    try:
+        arrays = datasets.read_shard(store, dataset, dataset.shards[2])
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.pop()
+    assert arrays["x"][0] == 2
 
 
 DAMAGE = {

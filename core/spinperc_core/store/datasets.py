@@ -7,6 +7,9 @@ that comes before.
 
 import hashlib
 import io
+import math
+import re
+import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NoReturn
@@ -22,6 +25,7 @@ from spinperc_core.store.documents import find_document, read_document, write_do
 SHARD_BYTES = 16 << 20
 SHARD_SAMPLES = 1024
 _SEAL_BYTES = 64
+_NPY_HEADER = re.compile(rb"{'descr': '(.+?)', 'fortran_order': (\w+), 'shape': \((.*?)\).*\n")
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -137,7 +141,21 @@ def _from_document(key: str, document: dict[str, Any]) -> Dataset:
 
 
 def _decode(data: bytes) -> Arrays:
-    return dict(np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False))
+    """The arrays of a shard that matches its checksum.
+
+    `np.load` reads headers with `ast.parse`, which fails at random on threads before Python
+    3.11.8 (CPython issue 106905).
+    """
+    arrays = {}
+    for member in zipfile.ZipFile(io.BytesIO(data)).infolist():
+        header = _NPY_HEADER.search(data, member.header_offset)
+        assert header is not None
+        dtype, fortran, lengths = header.groups()
+        shape = [int(length) for length in lengths.split(b",") if length]
+        values = np.frombuffer(data, dtype.decode(), math.prod(shape), header.end()).copy()
+        name = member.filename.removesuffix(".npy")
+        arrays[name] = values.reshape(shape, order="F" if fortran == b"True" else "C")
+    return arrays
 
 
 def _intact_bytes(store: Store, shard: Shard) -> bytes | None:
