@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 from secrets import token_hex
 
@@ -10,6 +11,9 @@ from spinperc_core.rpc.client import connect
 from spinperc_core.rpc.server import Service
 from spinperc_core.settings import load_settings
 from spinperc_core.store import open_store
+
+# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
