@@ -8,11 +8,24 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+
+class _MachineCode(FunctionCache):
+    """Numba's cache imports the whole compiler before it loads: a third of a short command."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # the allocator, which is all that compiled kernels need
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the machine code on disk."""
-    return numba.njit(function, nogil=True, cache=True, error_model="numpy")
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
+    dispatcher._cache = _MachineCode(function)
+    return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
