@@ -9,7 +9,7 @@ from spinperc_flows.analysis.observables import tabulate
 from spinperc_flows.analysis.pca import estimate_pca
 from spinperc_flows.analysis.resampling import curves_of
 from spinperc_flows.measurements import DannFit, PcaFit, Point
-from tests.analysis.synthetic import STEP, STEP_NU, blocks, make_study, measure, pca_fit
+from tests.analysis.synthetic import STEP, STEP_NU, blocks, evaluation, make_study, measure, pca_fit
 from tests.fss.synthetic import pull
 
 
@@ -110,6 +110,16 @@ def test_the_dann_finds_the_threshold_and_nu(analysis):
     assert dann.nu.total < 0.05
     moved = [v.value for v in dann.extrapolation.variants if v.source == "labelled ranges"]
     assert dann.threshold.systematic >= max(abs(np.array(moved) - dann.threshold.value)) > 0
+
+
+def test_the_danns_collapse_owns_up_to_steps_that_drift_with_size(measurements):
+    rng, study = np.random.default_rng(1), measurements.study
+    fits = [
+        DannFit(size, evaluation(rng, study, size, 5, 0.001, offset=0.6 / size), [])
+        for size in study.sizes
+    ]
+    found = analyse(replace(measurements, dann=fits)).dann.collapse.threshold
+    assert 5 * found.error < abs(found.value - STEP) < 2 * found.total
 
 
 def test_the_error_includes_the_spread_of_the_networks():

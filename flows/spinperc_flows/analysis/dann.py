@@ -63,7 +63,8 @@ def estimate_dann(study: Study, fits: list[DannFit], observables: Table) -> Dann
     if not extrapolation.threshold:
         return DannResult(extrapolation, curves)
     crossing = {size: curves[size] for size in extrapolation.crossings}
-    return DannResult(extrapolation, curves, _collapse(crossing, list(others.values())))
+    fit = _collapse(crossing, list(others.values()), extrapolation.threshold.value)
+    return DannResult(extrapolation, curves, fit)
 
 
 def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
@@ -75,16 +76,27 @@ def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
     return members[0].replaced(outputs.mean(axis=-1), 1 / (members[0].counts + 1))
 
 
-def _collapse(curves: dict[int, Series], alternatives: list[dict[int, Series]]) -> Collapse:
-    """The collapse, with ν's shift under the other labelled ranges in its systematic error."""
+def _collapse(
+    curves: dict[int, Series], alternatives: list[dict[int, Series]], extrapolated: float
+) -> Collapse:
+    """The collapse, with its shifts under the other labelled ranges in its systematic errors.
+
+    Its threshold and the extrapolated one come from the same curves, so their gap counts too.
+    """
     table, replicas = stacked(curves)
     fit = collapse_curves(table, replicas=replicas)
-    if not fit.nu:
+    if not (fit.threshold and fit.nu):
         return fit
-    variants = [Variant("collapse", "", fit.nu.value + fit.nu.systematic)]
+    thresholds, nus = [Variant("form", "extrapolation", extrapolated)], []
     for alternative in alternatives:
         y = np.concatenate([alternative.get(size, curves[size]).y for size in sorted(curves)])
         other = collapse_curves(replace(table, y=y), min_size=fit.min_size, window=fit.window)
-        if other.nu:
-            variants.append(Variant("labelled ranges", "", other.nu.value))
-    return replace(fit, nu=replace(fit.nu, systematic=systematic(fit.nu.value, variants)))
+        if other.threshold and other.nu:
+            thresholds.append(Variant("labelled ranges", "", other.threshold.value))
+            nus.append(Variant("labelled ranges", "", other.nu.value))
+    return replace(fit, threshold=_widened(fit.threshold, thresholds), nu=_widened(fit.nu, nus))
+
+
+def _widened(estimate: Estimate, variants: list[Variant]) -> Estimate:
+    shift = systematic(estimate.value, variants)
+    return replace(estimate, systematic=np.hypot(estimate.systematic, shift))
