@@ -1,6 +1,7 @@
 """The census and the masks of a stored data set, made shard by shard and only where missing."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -24,7 +25,7 @@ from spinperc_core.store.datasets import (
     read_lattices,
     read_shard,
 )
-from spinperc_core.threads import Progress, checkpoint
+from spinperc_core.threads import Progress, checkpoint, parallel_map, thread_count
 
 ALGORITHM = 1
 CENSUS, MASKS = "census", "masks"
@@ -94,20 +95,17 @@ class _Job:
     def make(self, progress: Progress) -> tuple[Blocks, Blocks]:
         source, total, done = self.source, None, 0
         shards: dict[str, list[Shard]] = {folder: [] for folder in self.recipes}
-        seen: Counter[Shard] = Counter()
         count = source.count
         ranges: dict[str, list[float]] = {}
-        for shard in source.shards:
-            checkpoint()
-            # Equal shards, as of frozen lattices, must not get equal bonds.
-            seed = f"{shard.key} {shard.sha256} {seen[shard]}"
-            seen[shard] += 1
-            for folder, (derived, arrays) in self._derive(shard, seed).items():
-                shards[folder].append(derived)
-                if folder == CENSUS:
-                    total = self._add(total, arrays)
-                    _widen(ranges, arrays)
-            done += shard.count
+        # A thread for each shard overlaps the store with the kernels. Too few shards would leave
+        # threads idle, so those go in turn, and share their lattices out.
+        apply = parallel_map if len(source.shards) >= 2 * thread_count() else map
+        for derived, rows in apply(self._derive, _seeded(source.shards)):
+            for folder, shard in derived.items():
+                shards[folder].append(shard)
+            total = self._add(total, rows)
+            _widen(ranges, rows)
+            done += derived[CENSUS].count
             progress(done, count)
         inherited = {k: source.parameters[k] for k in _INHERITED if k in source.parameters}
         for folder, recipe in self.recipes.items():
@@ -120,7 +118,10 @@ class _Job:
         assert total is not None
         return total
 
-    def _derive(self, shard: Shard, seed: str) -> dict[str, tuple[Shard, Arrays]]:
+    def _derive(self, shard_and_seed: tuple[Shard, str]) -> tuple[dict[str, Shard], Arrays]:
+        """The derived shards by folder, and the rows of the census."""
+        checkpoint()
+        shard, seed = shard_and_seed
         read = cache(lambda: read_lattices(self.store, self.source, shard))
 
         def make(folder: str) -> Arrays:
@@ -136,7 +137,8 @@ class _Job:
             key = derive_key(folder, ".npz", origin=origin, **self.recipes[folder])
             return ensure_shard(self.store, key, shard.count, lambda: make(folder))
 
-        return {folder: derive(folder) for folder in self.recipes}
+        made = {folder: derive(folder) for folder in self.recipes}
+        return {folder: derived for folder, (derived, _) in made.items()}, made[CENSUS][1]
 
     def _add(self, total: tuple[Blocks, Blocks] | None, rows: Arrays) -> tuple[Blocks, Blocks]:
         census, sites = table.census_of(rows, self.source.dim), self.source.size**self.source.dim
@@ -145,6 +147,14 @@ class _Job:
         observables = Blocks.of(rows["chain"], columns)
         sizes = Blocks.of(rows["chain"], table.size_distribution(census, self.subject))
         return (observables, sizes) if total is None else (total[0] + observables, total[1] + sizes)
+
+
+def _seeded(shards: list[Shard]) -> Iterator[tuple[Shard, str]]:
+    """Equal shards, as of frozen lattices, must not get equal bonds."""
+    seen: Counter[Shard] = Counter()
+    for shard in shards:
+        yield shard, f"{shard.key} {shard.sha256} {seen[shard]}"
+        seen[shard] += 1
 
 
 def _widen(ranges: dict[str, list[float]], rows: Arrays) -> None:
