@@ -33,10 +33,12 @@ WIDE = 32  # a flood that has one cell in this many queued is worth sweeping for
 
 
 @inline
-def _spread(bits: np.uint64, bonds: np.uint64) -> np.uint64:
+def _spread(bits: np.uint64, bonds: np.uint64, short_rows: bool) -> np.uint64:
     """Extend sites to the runs that hold them; downwards by doubling, as no carry goes that way."""
     bits = spread_up(bits, bonds)
     for power in range(6):
+        if power == 4 and short_rows:  # no run is longer than 16
+            break
         bits |= bits >> np.uint64(1 << power) & bonds
         bonds &= bonds >> np.uint64(1 << power)
     return bits
@@ -63,7 +65,7 @@ def _fill(
     """Move a cluster from FREE to TAKEN, and list its cells. Returns its size and their number."""
     head = size = count = 0
     queue[0], grid[PENDING, start], tail = start, seed, 1
-    wide = 8 + len(layout) // WIDE
+    wide, short_rows = 8 + len(layout) // WIDE, popcount(sites_of(layout, 0)) <= 16
     while head < tail:
         if tail - head > wide:
             size, count, tail = sweep(grid, layout, queue, cells)
@@ -71,7 +73,7 @@ def _fill(
             continue
         cell = queue[np.uint64(head & len(queue) - 1)]
         head += 1
-        bits = _spread(grid[PENDING, cell], grid[BOND, cell]) & grid[FREE, cell]
+        bits = _spread(grid[PENDING, cell], grid[BOND, cell], short_rows) & grid[FREE, cell]
         grid[PENDING, cell] = ZERO
         grid[FREE, cell] ^= bits
         cells[np.uint64(count)] = cell
