@@ -70,6 +70,19 @@ def test_equal_shards_get_independent_bonds_which_masks_and_census_share(store, 
     np.testing.assert_array_equal(np.bitwise_count(words).sum(axis=1), largest)
 
 
+def test_shards_side_by_side_give_what_they_give_in_turn(store, label, monkeypatch):
+    source, found = put_lattices(store, "a", SPINS, rows=8), []
+    for threads in (1, len(source.shards)):
+        monkeypatch.setattr(labelling, "thread_count", lambda threads=threads: threads)
+        result = label(source, bond_probability=0.5, mask="largest")
+        made = [key for folder in ("census", "masks") for key, _ in store.list(folder)]
+        found.append((result, {key: store.get(key) for key in made}))
+        for key in made:
+            store.delete(key)
+    assert found[0] == found[1]
+    assert len(made) == 2 * (len(source.shards) + 1)
+
+
 def test_only_new_shards_are_labelled(store, label, measured):
     label(put_lattices(store, "a", SPINS[:64], rows=32), mask="largest")
     source = put_lattices(store, "a", SPINS, rows=32)
@@ -77,7 +90,7 @@ def test_only_new_shards_are_labelled(store, label, measured):
     assert label(source, mask="largest", bond_probability=1) == first
     store.delete(first.census)  # as if killed before publishing
     assert label(source, mask="largest") == first
-    assert measured == [32, 32, 32, 4]
+    assert sorted(measured) == [4, 32, 32, 32]
 
 
 def test_damage_is_remade(store, label, measured):
