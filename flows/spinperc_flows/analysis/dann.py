@@ -63,8 +63,8 @@ def estimate_dann(study: Study, fits: list[DannFit], observables: Table) -> Dann
     if not extrapolation.threshold:
         return DannResult(extrapolation, curves)
     crossing = {size: curves[size] for size in extrapolation.crossings}
-    fit = _collapse(crossing, list(others.values()), extrapolation.threshold.value)
-    return DannResult(extrapolation, curves, fit)
+    collapse = _collapse(crossing, list(others.values()), extrapolation.threshold.value)
+    return DannResult(extrapolation, curves, collapse)
 
 
 def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
