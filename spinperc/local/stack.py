@@ -58,7 +58,8 @@ def start_prefect(
         for service in ("EVENT_PERSISTER", "TASK_RUN_RECORDER", "TRIGGERS"):
             server[f"PREFECT_SERVER_SERVICES_{service}_ENABLED"] = "false"
         client |= {"PREFECT_LOGGING_LEVEL": "WARNING", "PREFECT_LOGGING_TO_API_ENABLED": "false"}
-    command = python("-m", "uvicorn", "--factory", "prefect.server.api.server:create_app")
+    command = python("-m", "uvicorn", "--factory", "spinperc.local.prefect_server:create_app")
     command += ["--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]
+    command += ["--interface", "asgi3"]
     supervisor.start("prefect", command, {**env, **client, **server}, grace=3 if ui else 0)
     return client

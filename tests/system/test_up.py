@@ -4,7 +4,10 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
+import threading
 import time
+from contextlib import closing
 
 import httpx
 import pytest
@@ -98,11 +101,26 @@ def final_state(up, run):
     return wait_for(ended, seconds=300)
 
 
+def test_a_run_is_accepted_once_while_the_database_is_busy(up):
+    deployment = up.api.get("/deployments/name/spinperc/site").json()
+    later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}
+    path = up.home / "up/prefect/prefect.db"
+    with closing(sqlite3.connect(path, timeout=60, check_same_thread=False)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        (release := threading.Timer(1, database.rollback)).start()
+        url = f"/deployments/{deployment['id']}/create_flow_run"
+        answer = up.api.post(url, json={"name": "patient", "state": later})
+        release.join()
+    assert answer.status_code == 201
+    named = {"flow_runs": {"name": {"any_": ["patient"]}}}
+    assert up.api.post("/flow_runs/count", json=named).json() == 1
+
+
 def test_cancelling_stops_the_work_in_the_services(up):
     deployment = up.api.get("/deployments/name/spinperc/paper").json()
     study = deployment["parameters"]["study"] | {"algorithm": "wolff", "samples": 10**6}
     url = f"/deployments/{deployment['id']}/create_flow_run"
-    run = up.api.post(url, json={"parameters": {"study": study}}).json()
+    run = up.api.post(url, json={"parameters": {"study": study}}).raise_for_status().json()
     (sampler,) = up.processes("serve", "sampler")
 
     def busy():

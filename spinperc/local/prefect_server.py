@@ -1,0 +1,50 @@
+"""Prefect's server on SQLite, made to wait for its database.
+
+A request that reads and then writes is rolled back with 503 if another is writing, which is common
+while a study runs. Prefect leaves it to each client to ask again.
+"""
+
+import asyncio
+from functools import partial
+
+from prefect.server.api import server
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_RETRIES, _PAUSE_SECONDS = 100, 0.1
+
+
+def create_app() -> ASGIApp:
+    return partial(_retrying, server.create_app())
+
+
+async def _retrying(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] != "http":
+        await app(scope, receive, send)
+        return
+    request: list[Message] = []
+
+    async def answered(last: bool) -> bool:
+        earlier, refused = iter(request.copy()), False
+
+        async def replay() -> Message:
+            if (message := next(earlier, None)) is None:
+                request.append(message := await receive())
+            return message
+
+        async def answer(message: Message) -> None:
+            nonlocal refused
+            refused |= not last and message.get("status") == 503
+            if not refused:
+                await send(message)
+
+        try:
+            await app(dict(scope), replay, answer)
+        except Exception:  # Starlette raises the cause once it has answered
+            if not refused:
+                raise
+        return not refused
+
+    for retry in range(_RETRIES + 1):
+        if await answered(last=retry == _RETRIES):
+            break
+        await asyncio.sleep(_PAUSE_SECONDS)
