@@ -93,6 +93,15 @@ def test_only_new_shards_are_labelled(store, label, measured):
     assert sorted(measured) == [4, 32, 32, 32]
 
 
+def test_a_call_killed_between_its_manifests_writes_only_the_second(store, label, monkeypatch):
+    source, written = put_lattices(store, "a", SPINS, rows=32, field=0.5), []
+    first = label(source, mask="largest")
+    store.delete(first.masks)
+    monkeypatch.setattr(type(store), "put", lambda self, key, data: written.append(key))
+    assert label(source, mask="largest") == first
+    assert written == [first.masks]
+
+
 def test_damage_is_remade(store, label, measured):
     source = put_lattices(store, "a", SPINS, rows=32)
     first = label(source)

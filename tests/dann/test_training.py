@@ -119,9 +119,12 @@ def test_only_lost_networks_are_trained_again_and_to_the_same_bits(store, monkey
     assert len(learnt) == 1
     for key in (model.key, second):  # as a kill leaves it
         store.delete(key)
+    written, put = [], store.put
+    monkeypatch.setattr(store, "put", lambda key, data: written.append(key) or put(key, data))
     train_ensemble(scan, FIXED)
     assert open_dataset(store, model.key).shards == model.shards
     assert len(learnt) == 2
+    assert written == [second, model.key]
 
 
 def test_a_cancelled_training_stops_and_publishes_nothing(store):

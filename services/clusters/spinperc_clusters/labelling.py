@@ -112,9 +112,9 @@ class _Job:
             parameters = {**inherited, **recipe, "source": source.key}
             notes = {"ranges": ranges} if folder == CENSUS else {}
             geometry = source.size, source.dim
-            publish(
-                self.store, Dataset(self.keys[folder], *geometry, parameters, shards[folder], notes)
-            )
+            dataset = Dataset(self.keys[folder], *geometry, parameters, shards[folder], notes)
+            if find_dataset(self.store, dataset.key) != dataset:  # one may be there already
+                publish(self.store, dataset)
         assert total is not None
         return total
 

@@ -25,7 +25,6 @@ from spinperc_core.store.datasets import (
     publish,
     read_shard,
     verify,
-    write_shard,
 )
 from spinperc_core.threads import Progress, no_progress, parallel_map
 from spinperc_dann import ranges as rule
@@ -162,8 +161,9 @@ class _Job:
             )
             return {**notes, "reason": reason}
         summary = {"outputs": outputs, "chain": held_out.chain, "counts": held_out.counts}
-        key = f"{self.folder}/evaluation.npz"
-        self.shards["evaluation"] = write_shard(self.scan.store, key, 0, summary)
+        trained = [self.shards[name].sha256 for name in networks]
+        key = derive_key(self.folder, "-evaluation.npz", networks=trained)
+        self.shards["evaluation"], _ = ensure_shard(self.scan.store, key, 0, lambda: summary)
         return {
             **notes,
             "members": [self.shards[name].key for name in members],
