@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := core services flows spinperc
 
-.PHONY: run test lint bench test-gpu bench-gpu protos constraints
+.PHONY: run test lint validate bench test-gpu bench-gpu protos constraints
 
 run: $(INSTALLED) .venv/kernels
 	$(BIN)/spinperc run
@@ -16,6 +16,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+validate: $(INSTALLED) .venv/kernels
+	$(BIN)/python -m validation $(ARGS)
 
 bench: $(INSTALLED) .venv/kernels .venv-peers/installed
 	$(BIN)/python -m benchmarks $(STAGES)

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from spinperc.api.sampling import sample
     from spinperc.api.studies import run
     from spinperc_core.errors import InputError, SpinpercError
-    from spinperc_flows.fss.collapse import collapse
     from spinperc_flows.study import Study
+    from spinperc_scaling.collapse import collapse
 
 __all__ = [
     "InputError",
@@ -32,7 +32,7 @@ _MODULES = {
     "SpinpercError": "spinperc_core.errors",
     "Study": "spinperc_flows.study",
     "classify": "spinperc.api.classification",
-    "collapse": "spinperc_flows.fss.collapse",
+    "collapse": "spinperc_scaling.collapse",
     "find_clusters": "spinperc.api.clusters",
     "largest_cluster": "spinperc.api.clusters",
     "run": "spinperc.api.studies",

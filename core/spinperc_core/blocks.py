@@ -34,6 +34,12 @@ class Blocks:
         sums = {name: values + other.sums[name] for name, values in self.sums.items()}
         return Blocks(self.counts + other.counts, sums)
 
+    def rebinned(self, joined: int) -> "Blocks":
+        """With every `joined` neighbouring blocks as one."""
+        block = np.arange(BLOCKS) // joined
+        counts = np.bincount(block, self.counts, BLOCKS).astype(np.int64)
+        return Blocks(counts, Blocks.of(block, self.sums).sums)
+
     @property
     def count(self) -> int:
         return int(self.counts.sum())

@@ -8,7 +8,7 @@ from prefect import artifacts
 from spinperc_core.store.catalog import Entry
 from spinperc_flows.progress import Stages
 from spinperc_flows.report import MAIN_FIGURES
-from spinperc_flows.results import data_uri, estimates_table
+from spinperc_flows.results import data_uri, estimates_table, headline
 
 
 class ProgressArtifact:
@@ -30,7 +30,10 @@ class ProgressArtifact:
 
 
 def show_results(entry: Entry, files: dict[str, bytes]) -> None:
-    header, rows = estimates_table(json.loads(files["results.json"]))
+    results = json.loads(files["results.json"])
+    answer = "\n\n".join(headline(results))
+    artifacts.create_markdown_artifact(answer, key="answer", description="The answer")
+    header, rows = estimates_table(results)
     table = [dict(zip(header, row, strict=True)) for row in rows]
     artifacts.create_table_artifact(table, key="estimates", description="The estimates")
     for path in MAIN_FIGURES:

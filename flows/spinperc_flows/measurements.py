@@ -1,6 +1,7 @@
 """All that the services returned for a study: the input of the analysis."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,3 +73,21 @@ class Measurements:
     reweighted: dict[int, Curve] = field(default_factory=dict)  # by size; not independent points
     snapshots: list[Snapshot] = field(default_factory=list)
     steering: str = ""  # why a study with a target_error stopped, as a sentence
+
+    def rebinned(self, joined: int) -> "Measurements":
+        """With every `joined` neighbouring blocks as one, wherever there are blocks."""
+        return _rebinned(self, joined) if joined > 1 else self
+
+
+def _rebinned(part: Any, joined: int) -> Any:
+    if isinstance(part, Blocks):
+        return part.rebinned(joined)
+    if isinstance(part, list):
+        return [_rebinned(each, joined) for each in part]
+    if isinstance(part, dict):
+        return {key: _rebinned(each, joined) for key, each in part.items()}
+    if is_dataclass(part) and not isinstance(part, type):
+        return replace(
+            part, **{f.name: _rebinned(getattr(part, f.name), joined) for f in fields(part)}
+        )
+    return part

@@ -70,7 +70,7 @@ def _verified(store: Store, entry: Entry) -> bool:
 def _code_version() -> str:
     """Changes with any change to the installed code, so that no stale report is handed out."""
     digest = hashlib.sha256()
-    for package in ("core", "flows", *SERVICES):
+    for package in ("core", "scaling", "flows", *SERVICES):
         spec = find_spec(f"spinperc_{package}")
         files = Path(spec.origin).parent.rglob("*") if spec and spec.origin else ()
         for path in sorted(files):

@@ -8,13 +8,34 @@ from types import SimpleNamespace
 from typing import Any
 
 from spinperc_core.errors import NotFoundError
-from spinperc_flows.fss.estimate import Estimate
+from spinperc_scaling.checks import Check
+from spinperc_scaling.estimate import Estimate
 
 # A figure is written only if its estimator had data.
 MAIN_FIGURES = ("figures/wrapping.png", "figures/pca.png", "figures/dann.png")
 
-_ESTIMATORS = {"pca": "PCA", "dann": "DANN", "wrapping": "Wrapping"}
+_ESTIMATORS = {"wrapping": "Wrapping", "pca": "PCA", "dann": "DANN"}
 _QUANTITIES = {"threshold": "threshold", "nu": "ν", "fractal_dimension": "fractal dimension"}
+
+
+def headline(results: dict[str, Any]) -> list[str]:
+    """The answer, and then each check that failed, as sentences."""
+    answer, reason = results["answer"], results["reason"]
+    if answer:
+        symbol = "T" if results["study"]["model"] == "ising" else "p"
+        first = f"Answer: the threshold is {symbol} = {Estimate(**answer['threshold'])}"
+        first += f", with ν = {Estimate(**answer['nu'])}." if answer["nu"] else "."
+    else:
+        first = f"No answer: {reason}."
+    failed = [Check(**check) for check in results["checks"] if not check["passed"]]
+    unsaid = [check for check in failed if answer or str(check) != reason]
+    return [first, *(f"Failed check, {check.name}: {check}." for check in unsaid)]
+
+
+def _with_answer(results: dict[str, Any]) -> dict[str, Any]:
+    """A results.json that names no answer, as those of release 0.1.0, was never checked."""
+    reason = "these results predate the checks on the estimates; run their study.toml again"
+    return {"answer": None, "reason": reason, "checks": []} | results
 
 
 def estimates_table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
@@ -46,8 +67,9 @@ def _as_object(fields: dict[str, Any]) -> Estimate | SimpleNamespace:
 
 
 class Results:
-    """The fields of results.json as attributes, such as `.estimates.pca.threshold.value`."""
+    """The fields of results.json as attributes, such as `.answer.threshold.value`."""
 
+    answer: SimpleNamespace | None
     study: SimpleNamespace
     estimates: SimpleNamespace
 
@@ -55,9 +77,10 @@ class Results:
         self.folder = Path(folder).absolute()
         self.report = self.folder / "report.html"
         try:
-            self._text = (self.folder / "results.json").read_text(encoding="utf-8")
+            text = (self.folder / "results.json").read_text(encoding="utf-8")
         except FileNotFoundError:
             raise NotFoundError(f"{folder} holds no results.json; is it a run's output?") from None
+        self._text = json.dumps(_with_answer(json.loads(text)))
         vars(self).update(vars(json.loads(self._text, object_hook=_as_object)))
 
     def to_dict(self) -> dict[str, Any]:
@@ -66,7 +89,7 @@ class Results:
     def __repr__(self) -> str:
         rows = estimates_table(self.to_dict())[1]
         lines = [f"{row[0]} {row[1]}: {row[2]}  {row[-1]}".rstrip() for row in rows]
-        return "\n".join([*lines, f"Report: {self.report}"])
+        return "\n".join([*headline(self.to_dict()), *lines, f"Report: {self.report}"])
 
     def _repr_html_(self) -> str:
         header, rows = estimates_table(self.to_dict())
@@ -78,8 +101,9 @@ class Results:
         images = [
             f'<img alt="{path.stem}" src="{data_uri(path.read_bytes())}">' for path in figures
         ]
+        answer = "".join(f"<p>{escape(line)}</p>" for line in headline(self.to_dict()))
         # <code> keeps a notebook from reading $ in a name as mathematics.
         return (
-            f"<h3><code>{escape(self.study.name)}</code></h3><table>{''.join(lines)}</table>"
+            f"<h3><code>{escape(self.study.name)}</code></h3>{answer}<table>{''.join(lines)}</table>"
             f"{''.join(images)}<p>Report: <code>{escape(str(self.report))}</code></p>"
         )

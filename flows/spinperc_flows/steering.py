@@ -14,11 +14,13 @@ from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
 
 from spinperc_core.limits import GROUP
+from spinperc_flows.analysis.observables import tabulate
+from spinperc_flows.analysis.resampling import curves_of
 from spinperc_flows.analysis.wrapping import estimate_wrapping
-from spinperc_flows.fss.estimate import Estimate, NoEstimateError
 from spinperc_flows.ledger import Ledger
 from spinperc_flows.orders import Order, transient_orders
 from spinperc_flows.study import Study
+from spinperc_scaling.estimate import Estimate, NoEstimateError
 
 _SATURATED = 0.02  # a probability this near 0 or 1 is off the steep part
 _STEEP_POINTS = 5
@@ -62,7 +64,7 @@ class Steering:
     def _sharpen(self) -> Iterator[list[Order]]:
         study, target = self.study, 0
         while True:
-            found = estimate_wrapping(study, self.ledger.points())
+            found = estimate_wrapping(study, tabulate(study, curves_of(self.ledger.points())))
             if found.threshold is None:
                 raise NoEstimateError(found.reason)
             excess = _excess(found.threshold, study.target_error)

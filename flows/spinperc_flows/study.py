@@ -93,6 +93,11 @@ class Wrapping(Section):
         description="Wrapping round any axis, a given axis, or all axes. auto: all for geometric "
         "clusters in 2D, and otherwise any.",
     )
+    threshold: float | None = Field(None, description="Hold the threshold at this known value.")
+    nu: Positive | None = Field(None, description="Hold ν at this known value.")
+    omega: Positive | None = Field(
+        None, description="Hold the exponent of the leading correction to scaling at this value."
+    )
 
 
 class Study(Section):
@@ -159,6 +164,8 @@ class Study(Section):
             raise ValueError("bond_probability: FK clusters take theirs from the temperature")
         if self.target_nu_error and not self.target_error:
             raise ValueError("target_nu_error: it needs target_error too")
+        if self.target_error and self.wrapping.threshold is not None:
+            raise ValueError("target_error: a threshold that is held fixed has no error to lower")
         for grid in self.refine:
             if self.scan and (grid.stop < self.scan.start or grid.start > self.scan.stop):
                 raise ValueError(

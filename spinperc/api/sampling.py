@@ -13,11 +13,11 @@ from spinperc_core.errors import InputError
 from spinperc_core.lattice import Lattices, word_count
 from spinperc_core.limits import GROUP
 from spinperc_core.threads import Progress, no_progress, parallel_map
-from spinperc_flows.fss.estimate import Estimate
 from spinperc_sampler.devices import resolve_device
 from spinperc_sampler.diagnostics import combine, diagnose_group
 from spinperc_sampler.models import Ising, SitePercolation, Source, check_count
 from spinperc_sampler.sampling import draw_group, groups
+from spinperc_scaling.estimate import Estimate
 
 
 @dataclass(frozen=True, eq=False)

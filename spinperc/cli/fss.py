@@ -19,12 +19,15 @@ def fss(
         bool, typer.Option("--scale-y", help="Also fit the exponent a in y ∝ L^a.")
     ] = False,
     correction: Annotated[
-        bool, typer.Option("--correction", help="Fit a correction to scaling.")
-    ] = False,
+        bool, typer.Option(help="Allow for corrections to scaling, or assert that there are none.")
+    ] = True,
     min_size: Annotated[float | None, typer.Option(help="Leave out smaller sizes.")] = None,
     window: Annotated[
         float | None, typer.Option(help="Fit this far from the threshold, at the largest size.")
     ] = None,
+    threshold: Annotated[float | None, typer.Option(help="Hold the threshold fixed.")] = None,
+    nu: Annotated[float | None, typer.Option(help="Hold ν fixed.")] = None,
+    omega: Annotated[float | None, typer.Option(help="Hold the correction's ω fixed.")] = None,
     columns: Annotated[
         str, typer.Option(help="Headers or numbers of L, x, y and error, as in L,T,U,dU.")
     ] = "",
@@ -35,20 +38,25 @@ def fss(
 
     table = read_tables(files, columns.split(",") if columns else ())
 
-    from spinperc_flows.fss.collapse import collapse
+    from spinperc_scaling.checks import Advice
+    from spinperc_scaling.collapse import Options, collapse_curves
+    from spinperc_scaling.curves import Curves
 
-    fit = collapse(*table, scale_y=scale_y, correction=correction, min_size=min_size, window=window)
+    options = Options(scale_y, correction, min_size, window, threshold, nu, omega)
+    fit = collapse_curves(Curves.of(*table), options, Advice(scale_y="add --scale-y"))
     if as_json:
-        print_json(fit.to_dict())
-    elif fit.reason:
-        print(f"No estimate: {fit.reason}")
-    else:
-        estimates = {"threshold": fit.threshold, "ν": fit.nu, "y exponent": fit.y_exponent}
-        print_table(
-            ("", "estimate", "statistical error", "systematic error"),
-            ((k, e, f"{e.error:.2g}", f"{e.systematic:.2g}") for k, e in estimates.items() if e),
-        )
+        return print_json(fit.to_dict())
+    if not fit.threshold:
+        return print(f"No estimate: {fit.reason}")
+    estimates = {"threshold": fit.threshold, "ν": fit.nu, "y exponent": fit.y_exponent}
+    print_table(
+        ("", "estimate", "statistical error", "systematic error"),
+        ((k, e, f"{e.error:.2g}", f"{e.systematic:.2g}") for k, e in estimates.items() if e),
+    )
+    if fit.window:
         print(
-            f"χ²/dof = {fit.chi2_per_dof:.2f} with {fit.dof} degrees of freedom, "
-            f"for L ≥ {fit.min_size:g} and a window of {fit.window:.3g}"
+            f"The fit that weighs most has L ≥ {fit.min_size:g} and a window of {fit.window:.3g}."
         )
+    for check in fit.checks:
+        print(f"{'pass' if check.passed else 'FAIL'}  {check.name}: {check}")
+    return None

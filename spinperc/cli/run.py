@@ -31,11 +31,12 @@ def run(
     if dry_run:
         return _forecast(study, overrides or [], as_json)
     from spinperc.api.studies import run as run_study
-    from spinperc_flows.results import estimates_table
+    from spinperc_flows.results import estimates_table, headline
 
     results = run_study(study, out, overrides or [])
     if as_json:
         return print_json(results.to_dict() | {"report": str(results.report)})
+    print(*headline(results.to_dict()), sep="\n")
     print_table(*estimates_table(results.to_dict()))
     return print(f"Report: {results.report}")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spinperc_core.errors import InputError
-from spinperc_flows.fss.collapse import collapse
+from spinperc_scaling.collapse import collapse
 from tests.fss.synthetic import NU, THRESHOLD, pull, table
 
 MANY_SIZES = (8, 12, 16, 24, 32, 48, 64)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from spinperc_flows.fss.crossing import size_crossing, zero_crossing
-from spinperc_flows.fss.curves import Curves
-from spinperc_flows.fss.estimate import Estimate, NoEstimateError
-from spinperc_flows.fss.extrapolation import extrapolate
+from spinperc_scaling.crossing import size_crossing, zero_crossing
+from spinperc_scaling.curves import Curves
+from spinperc_scaling.estimate import Estimate, NoEstimateError
+from spinperc_scaling.extrapolation import extrapolate
 from tests.fss.synthetic import THRESHOLD, table
 
 

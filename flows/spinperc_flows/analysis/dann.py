@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.learner import (
     Extrapolation,
     Variant,
@@ -13,11 +14,13 @@ from spinperc_flows.analysis.learner import (
 )
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, resample, stacked, weights
-from spinperc_flows.analysis.transition import require_transition
-from spinperc_flows.fss.collapse import Collapse, collapse_curves
-from spinperc_flows.fss.estimate import Estimate, NoEstimateError
+from spinperc_flows.analysis.transition import require_transition, steepest_point
 from spinperc_flows.measurements import DannEvaluation, DannFit
-from spinperc_flows.study import Study
+from spinperc_flows.study import Interval, Study
+from spinperc_scaling.collapse import Options, collapse_curves
+from spinperc_scaling.curves import Floats
+from spinperc_scaling.estimate import Estimate, NoEstimateError
+from spinperc_scaling.result import Collapse
 
 
 @dataclass(frozen=True)
@@ -56,15 +59,38 @@ def estimate_dann(study: Study, fits: list[DannFit], observables: Table) -> Dann
     try:
         ranges = {size: (curve.x[0], curve.x[-1]) for size, curve in curves.items()}
         require_transition(study, observables, ranges)
+        if given := study.dann.ranges:
+            ranges = {size: _about(curve.x, given) for size, curve in curves.items()}
+            require_transition(study, observables, ranges)
     except NoEstimateError as error:
         return DannResult(Extrapolation(missing=untrained, reason=str(error)), curves)
     extrapolation = extrapolate_crossings(study, curves, 0.5, others)
     extrapolation = replace(extrapolation, missing=extrapolation.missing | untrained)
     if not extrapolation.threshold:
         return DannResult(extrapolation, curves)
+    if study.dann.ranges:
+        extrapolation = _allow_for_ranges(study, observables, extrapolation)
+    assert extrapolation.threshold
     crossing = {size: curves[size] for size in extrapolation.crossings}
-    collapse = _collapse(crossing, list(others.values()), extrapolation.threshold.value)
+    collapse = _collapse(study, crossing, list(others.values()), extrapolation.threshold.value)
     return DannResult(extrapolation, curves, collapse)
+
+
+def _about(x: Floats, ranges: Interval) -> tuple[float, float]:
+    """The unlabelled range, and one more point on each side to give a slope there."""
+    return max(x[x < ranges.low], default=x[0]), min(x[x > ranges.high], default=x[-1])
+
+
+def _allow_for_ranges(study: Study, observables: Table, found: Extrapolation) -> Extrapolation:
+    """T(L) follows the given ranges, so its distance from the input's step is an error."""
+    assert found.threshold
+    size = max(found.crossings)
+    distance = steepest_point(study, observables, size) - found.crossings[size].value
+    variant = Variant(
+        "given ranges", "the input's steepest point", found.threshold.value + distance
+    )
+    threshold = found.threshold.widened(distance)
+    return replace(found, threshold=threshold, variants=[*found.variants, variant])
 
 
 def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
@@ -77,20 +103,25 @@ def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
 
 
 def _collapse(
-    curves: dict[int, Series], alternatives: list[dict[int, Series]], extrapolated: float
+    study: Study,
+    curves: dict[int, Series],
+    alternatives: list[dict[int, Series]],
+    extrapolated: float,
 ) -> Collapse:
     """The collapse, with its shifts under the other labelled ranges in its systematic errors.
 
     Its threshold and the extrapolated one come from the same curves, so their gap counts too.
     """
     table, replicas = stacked(curves)
-    fit = collapse_curves(table, replicas=replicas)
+    advice = advice_for(study)
+    fit = collapse_curves(table, Options(), advice, replicas)
     if not (fit.threshold and fit.nu):
         return fit
     thresholds, nus = [Variant("form", "extrapolation", extrapolated)], []
     for alternative in alternatives:
         y = np.concatenate([alternative.get(size, curves[size]).y for size in sorted(curves)])
-        other = collapse_curves(replace(table, y=y), min_size=fit.min_size, window=fit.window)
+        same_cut = Options(min_size=fit.min_size, window=fit.window)
+        other = collapse_curves(replace(table, y=y), same_cut, advice)
         if other.threshold and other.nu:
             thresholds.append(Variant("labelled ranges", "", other.threshold.value))
             nus.append(Variant("labelled ranges", "", other.nu.value))
@@ -98,5 +129,4 @@ def _collapse(
 
 
 def _widened(estimate: Estimate, variants: list[Variant]) -> Estimate:
-    shift = systematic(estimate.value, variants)
-    return replace(estimate, systematic=np.hypot(estimate.systematic, shift))
+    return estimate.widened(systematic(estimate.value, variants))

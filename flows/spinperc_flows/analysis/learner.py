@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.fss.crossing import changes_sign, zero_crossing
-from spinperc_flows.fss.estimate import Estimate
-from spinperc_flows.fss.extrapolation import Line, extrapolate
 from spinperc_flows.study import FEWEST_SIZES, Study
+from spinperc_scaling.crossing import changes_sign, zero_crossing
+from spinperc_scaling.estimate import Estimate
+from spinperc_scaling.extrapolation import Line, extrapolate
 
 # T(L) − T_p goes as L^(−1/ν). These 1/ν are the furthest from 1 of the Ising and percolation ones.
 _OTHER_POWER = {2: 0.75, 3: 1.6}

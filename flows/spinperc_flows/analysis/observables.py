@@ -1,16 +1,18 @@
 """Thermal and geometric observables, with errors, from the means that the services return."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spinperc_flows.analysis.resampling import Series, block_means, resample
-from spinperc_flows.fss.curves import Floats
 from spinperc_flows.measurements import Curve, Point
 from spinperc_flows.study import Study
+from spinperc_scaling.curves import Floats
 
 Table = dict[str, dict[int, Series]]  # by observable, then by size
+
+_FEWEST_EVENTS = 10  # lattices that wrap, and that do not, for blocks to measure an error
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def _observables(study: Study) -> dict[str, Observable]:
     return thermal | geometric if study.model == "ising" else geometric
 
 
-def tabulate(study: Study, curves: Mapping[int, Curve]) -> Table:
+def tabulate(study: Study, curves: Mapping[int, Curve], reweighted: bool = False) -> Table:
     """Every observable whose means the curves hold."""
     table: Table = {name: {} for name in _observables(study)}
     for size in sorted(size for size in curves if curves[size]):
@@ -56,10 +58,25 @@ def tabulate(study: Study, curves: Mapping[int, Curve]) -> Table:
             first = parts[0]
             with np.errstate(divide="ignore", invalid="ignore"):  # m² = 0 has no Binder cumulant
                 values = observable.formula(size**study.dim, first.x, *(p.values for p in parts))
-            # n trials with no success, or no failure, leave a probability open by about 1/n.
-            least = 1 / (first.counts + 1) if name.startswith("wrap_") else 0.0
-            table[name][size] = first.replaced(values, least)
+            curve = first.replaced(values)
+            counted = name.startswith("wrap_") and not reweighted
+            table[name][size] = _with_binomial_errors(curve) if counted else curve
     return {name: sizes for name, sizes in table.items() if sizes}
+
+
+def _with_binomial_errors(curve: Series) -> Series:
+    """σ² = g R(1 − R)/n, with one inefficiency g for the size, measured from all its blocks.
+
+    Each point's own blocks give σ to 10–20% only, and such weights would inflate χ². R is taken
+    as (k + 1)/(n + 2) here, so that 0 and 1 have an error too.
+    """
+    chance = (curve.y * curve.counts + 1) / (curve.counts + 2)
+    binomial = chance * (1 - chance) / curve.counts
+    measured = np.isfinite(curve.error)
+    events = np.minimum(curve.y, 1 - curve.y) * curve.counts
+    ratios = (curve.error**2 / binomial)[measured & (events >= _FEWEST_EVENTS)]
+    inefficiency = ratios.mean() if ratios.any() else 1.0
+    return replace(curve, error=np.where(measured, np.sqrt(inefficiency * binomial), np.nan))
 
 
 def size_distributions(study: Study, points: Iterable[Point]) -> dict[tuple[int, float], Series]:

@@ -8,10 +8,10 @@ from spinperc_flows.analysis.learner import Extrapolation, extrapolate_crossings
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, resample
 from spinperc_flows.analysis.transition import require_transition
-from spinperc_flows.fss.curves import Floats
-from spinperc_flows.fss.estimate import Estimate, NoEstimateError
 from spinperc_flows.measurements import PcaFit
 from spinperc_flows.study import Study
+from spinperc_scaling.curves import Floats
+from spinperc_scaling.estimate import Estimate, NoEstimateError
 
 # As shares of the fitted range.
 _SUB_WINDOWS = {

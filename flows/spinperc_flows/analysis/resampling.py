@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from spinperc_core.blocks import Blocks
 from spinperc_core.rng import stream
-from spinperc_flows.fss.curves import Curves, Floats
 from spinperc_flows.measurements import Curve, Point
+from spinperc_scaling.curves import Curves, Floats
 
 REPLICAS = 256
 
@@ -40,6 +40,12 @@ class Series:
         return Series(
             self.x[points], self.values[:, points], self.counts[points], self.error[points]
         )
+
+    def at(self, x: float) -> Floats | None:
+        """The resampled value at x, on a line between the points. None outside the curve."""
+        if not (len(self.x) and self.x[0] <= x <= self.x[-1]):
+            return None
+        return self.values @ [np.interp(x, self.x, unit) for unit in np.eye(len(self.x))]
 
     def replaced(self, values: Floats, least: Floats | float = 0) -> "Series":
         return Series.of(self.x, values, self.counts, least)
@@ -87,7 +93,8 @@ def curves_of(points: Iterable[Point]) -> dict[int, Curve]:
 
 
 def stacked(curves: Mapping[int, Series]) -> tuple[Curves, Floats]:
-    """The curves of all sizes as one table, and the replicas of its y."""
+    """The points of all sizes that have an error as one table, and the replicas of its y."""
+    curves = {size: curve[curve.error > 0] for size, curve in curves.items()}
     columns = [
         (np.full(len(each.x), float(size)), each.x, each.y, each.error, each.values[1:])
         for size, each in sorted(curves.items())

@@ -8,9 +8,9 @@ import numpy as np
 
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.fss.curves import Floats
-from spinperc_flows.fss.estimate import NoEstimateError
 from spinperc_flows.study import Study
+from spinperc_scaling.curves import Floats
+from spinperc_scaling.estimate import NoEstimateError
 
 _SIGNIFICANCE = 4.0  # standard errors; many slopes are compared
 _INTERVALS = (6, 12, 24, 48)
@@ -38,6 +38,14 @@ def require_transition(study: Study, table: Table, ranges: dict[int, tuple[float
         raise NoEstimateError(
             f"the step of {what} does not sharpen with L: in this field it is a crossover"
         )
+
+
+def steepest_point(study: Study, table: Table, size: int) -> float:
+    """Where the input changes fastest: the middle of its slopes above half the greatest."""
+    curve = table[_carried_by_input(study)][size]
+    steepness = np.abs(np.diff(curve.y) / np.diff(curve.x))
+    weights = (steepness - steepness.max() / 2).clip(0) * np.diff(curve.x)
+    return float(np.average((curve.x[1:] + curve.x[:-1]) / 2, weights=weights))
 
 
 def _carried_by_input(study: Study) -> str:

@@ -13,8 +13,8 @@ from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
 
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.fss.estimate import Estimate
 from spinperc_flows.report.tables import Rows
+from spinperc_scaling.estimate import Estimate
 
 _STYLE = {
     "font.size": 9,

@@ -9,8 +9,8 @@ from spinperc_flows.analysis import Analysis
 from spinperc_flows.analysis.fractal import Fractal
 from spinperc_flows.analysis.learner import Extrapolation
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.fss.collapse import Collapse
 from spinperc_flows.report.chart import Chart, Panel, Trace, size_traces
+from spinperc_scaling.result import Collapse
 
 
 def charts(analysis: Analysis) -> Iterator[Chart]:

@@ -6,10 +6,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spinperc_flows.analysis import Analysis
-from spinperc_flows.fss.estimate import Estimate
 from spinperc_flows.report.references import is_papers, system
 from spinperc_flows.report.tables import Rows
-from spinperc_flows.results import data_uri, estimates_table
+from spinperc_flows.results import data_uri, estimates_table, headline
+from spinperc_scaling.estimate import Estimate
 
 
 def page(analysis: Analysis, results: dict[str, Any], files: dict[str, bytes]) -> str:
@@ -25,6 +25,7 @@ def page(analysis: Analysis, results: dict[str, Any], files: dict[str, bytes]) -
     return environment.get_template("report.html").render(
         analysis=analysis,
         results=results,
+        headline=headline(results),
         estimates=estimates_table(results),
         sampling=_sampling(results["diagnostics"]),
         papers=is_papers(study),

@@ -18,8 +18,8 @@ _KNOWN = {
 
 
 def system(study: Study) -> tuple[str, int] | None:
-    """None with a field or diluted bonds, for which no values are held."""
-    if study.field or study.bond_probability not in (None, 1):
+    """None with a field or diluted bonds, and for imported data, which could be of anything."""
+    if study.imported or study.field or study.bond_probability not in (None, 1):
         return None
     return ("site" if study.model == "site" else study.clusters), study.dim
 

@@ -1,12 +1,13 @@
 """The content of results.json."""
 
 from dataclasses import asdict
+from importlib.metadata import version
 from typing import Any
 
 from spinperc_flows.analysis import Analysis
 from spinperc_flows.analysis.learner import Extrapolation
-from spinperc_flows.fss.estimate import as_dict
 from spinperc_flows.report.references import references
+from spinperc_scaling.estimate import as_dict
 
 FORMAT = 1
 
@@ -14,12 +15,16 @@ FORMAT = 1
 def summarise(analysis: Analysis) -> dict[str, Any]:
     measurements = analysis.measurements
     return {
+        "answer": _answer(analysis),
+        "reason": analysis.wrapping.reason,
+        "checks": [asdict(check) for check in analysis.checks],
         "format": FORMAT,
+        "version": version("spinperc"),
         "study": measurements.study.model_dump(mode="json"),
         "estimates": {
+            "wrapping": _wrapping(analysis),
             "pca": _pca(analysis),
             "dann": _dann(analysis),
-            "wrapping": _wrapping(analysis),
         },
         "references": references(measurements.study),
         "steering": measurements.steering or None,
@@ -29,6 +34,15 @@ def summarise(analysis: Analysis) -> dict[str, Any]:
             for point in measurements.points
         ],
     }
+
+
+def _answer(analysis: Analysis) -> dict[str, Any] | None:
+    """Only wrapping measures the threshold, so a learner never stands in for it."""
+    wrapping = analysis.wrapping
+    if not wrapping.threshold:
+        return None
+    found = {"threshold": as_dict(wrapping.threshold), "nu": as_dict(wrapping.nu)}
+    return {"estimator": "wrapping", **found, "order": "continuous"}
 
 
 def _size(extrapolation: Extrapolation, size: int) -> dict[str, Any]:

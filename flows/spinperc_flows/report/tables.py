@@ -32,6 +32,7 @@ def tables(analysis: Analysis, results: dict[str, Any]) -> dict[str, Rows]:
     header, rows = estimates_table(results)
     return {
         "estimates": [dict(zip(header, row, strict=True)) for row in rows],
+        "checks": results["checks"],
         "observables": _wide(analysis.observables),
         "reweighted": _wide(analysis.reweighted),
         "size_distribution": [

@@ -1,40 +1,29 @@
 """Starting values for the collapse, from a search that assumes no form for the curves."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from spinperc_flows.fss.curves import Curves, Floats
+from spinperc_scaling.curves import Curves, Floats
 
 INVERSE_NU = (0.15, 5.0)  # the range that is searched, and outside which a fit is not believed
 _MOST_POINTS = 100
 
 
-@dataclass(frozen=True)
-class Pilot:
-    """`parameters` are (x_c, 1/ν, a). `misfit` is the share of y's variance left uncollapsed."""
-
-    parameters: Floats
-    misfit: float
-
-
-def search(curves: Curves, scale_y: bool, outside: bool = False) -> Pilot:
-    """Minimise the misfit on a grid of x_c and 1/ν, then on finer grids about the best node.
-
-    x_c lies within the range of x or, if `outside`, up to half that range beyond its ends.
-    """
+def search(
+    curves: Curves, scale_y: bool, threshold: float | None = None, nu: float | None = None
+) -> tuple[float, float, float]:
+    """x_c, 1/ν and a: the least misfit on a grid, then on finer grids about the best node."""
     sizes = [curve[_thinned(len(curve))] for curve in curves.by_size() if len(curve) > 1]
     x = np.unique(curves.x)
     thresholds = np.interp(np.linspace(0, len(x) - 1, 61), np.arange(len(x)), x)
-    if outside:
-        beyond = np.ptp(x) * np.geomspace(0.01, 0.5, 20)
-        thresholds = np.concatenate([x[0] - beyond[::-1], x[-1] + beyond])
-    powers = np.geomspace(*INVERSE_NU, 13)
-    for _ in range(4):
+    if threshold is not None:
+        thresholds = np.array([threshold], float)
+    powers = np.geomspace(*INVERSE_NU, 13) if nu is None else np.array([1 / nu])
+    for _ in range(3):
         misfit, exponent = _misfit(sizes, thresholds[:, None, None], powers[:, None], scale_y)
         i, j = np.unravel_index(misfit.argmin(), misfit.shape)
-        best = Pilot(np.array([thresholds[i], powers[j], exponent[i, j]]), float(misfit[i, j]))
+        best = float(thresholds[i]), float(powers[j]), float(exponent[i, j])
         thresholds, powers = _around(thresholds, i), _around(powers, j)
     return best
 

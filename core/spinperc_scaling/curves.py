@@ -1,6 +1,6 @@
 """The table that finite-size scaling works on: y ± error against x, for several sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,11 +46,22 @@ class Curves:
         """One curve for each size, in which points that share an x are averaged."""
         return [self[self.size == size]._merged() for size in self.sizes]
 
+    def binned(self, most: int) -> "Curves":
+        """With neighbouring points averaged, in any size that has more than `most`."""
+        curves = [
+            curve._averaged(np.arange(len(curve)) * min(most, len(curve)) // len(curve))
+            for curve in self.by_size()
+        ]
+        return Curves(*np.concatenate([list(vars(curve).values()) for curve in curves], axis=1))
+
     def _merged(self) -> "Curves":
-        x, first, group = np.unique(self.x, return_index=True, return_inverse=True)
+        x, group = np.unique(self.x, return_inverse=True)
+        return replace(self._averaged(group), x=x)
+
+    def _averaged(self, group: NDArray[np.intp]) -> "Curves":
         weight = np.bincount(group, self.error**-2)
-        y = np.bincount(group, self.y / self.error**2) / weight
-        return Curves(self.size[first], x, y, 1 / np.sqrt(weight))
+        x, y = (np.bincount(group, each / self.error**2) / weight for each in (self.x, self.y))
+        return Curves(self.size[: len(x)], x, y, 1 / np.sqrt(weight))
 
 
 def _column(name: str, values: ArrayLike) -> Floats:

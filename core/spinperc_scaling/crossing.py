@@ -1,10 +1,13 @@
 """Where a curve crosses a level, or the curve of another size."""
 
+from contextlib import suppress
+from itertools import combinations, pairwise
+
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from spinperc_flows.fss.curves import Curves, Floats
-from spinperc_flows.fss.estimate import Estimate, NoEstimateError
+from spinperc_scaling.curves import Curves, Floats
+from spinperc_scaling.estimate import Estimate, NoEstimateError
 
 SIGNIFICANCE = 3.5  # standard errors; many points are looked at
 _REACH = 4  # points on each side of a crossing that are looked at
@@ -19,6 +22,20 @@ def changes_sign(y: Floats, error: Floats) -> bool:
         if length <= len(pulls)
     ]
     return bool(runs) and min(max(map(max, runs)), -min(map(min, runs))) > SIGNIFICANCE
+
+
+def sign_changes(x: Floats, y: Floats, error: Floats) -> list[float]:
+    """Roughly where y passes from one sign to the other, between stretches that are clear of 0.
+
+    A stretch under a tenth of the greatest, such as corrections leave in a tail, does not count.
+    """
+    clear = np.abs(y) > np.maximum((SIGNIFICANCE + 1) * error, np.abs(y).max(initial=0) / 10)
+    places = np.flatnonzero(clear)
+    return [
+        float(zero_crossing(x[before : after + 1], y[None, before : after + 1], smooth=False)[0])
+        for before, after in pairwise(places)
+        if y[before] * y[after] < 0
+    ]
 
 
 def zero_crossing(x: Floats, y: Floats, smooth: bool = True) -> Floats:
@@ -67,3 +84,18 @@ def size_crossing(small: Curves, large: Curves, seed: int = 0) -> Estimate:
     roots = zero_crossing(x, np.vstack([y, y + noise]))
     gap = np.diff(x)[np.searchsorted(x[1:-1], roots[0])]
     return Estimate(roots[0], roots[1:].std(ddof=1), gap / np.sqrt(12))
+
+
+def size_crossings(curves: Curves) -> dict[tuple[int, int], Estimate]:
+    """Those of every pair of sizes that cross within their errors."""
+    crossings = {}
+    for small, large in combinations(curves.by_size(), 2):
+        with suppress(NoEstimateError):
+            crossings[int(small.size[0]), int(large.size[0])] = size_crossing(small, large)
+    return crossings
+
+
+def last_crossing(crossings: dict[tuple[int, int], Estimate]) -> Estimate:
+    """That of the largest sizes, with its distance from the others' as a systematic error."""
+    last = crossings[max(crossings, key=np.prod)]
+    return last.widened(max(abs(other.value - last.value) for other in crossings.values()))

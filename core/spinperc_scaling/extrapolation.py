@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spinperc_flows.fss.curves import Floats
+from spinperc_scaling.curves import Floats
 
 
 @dataclass(frozen=True)

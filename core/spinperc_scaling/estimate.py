@@ -10,7 +10,7 @@ class NoEstimateError(Exception):
 
 @dataclass(frozen=True, repr=False)
 class Estimate:
-    """`error` is statistical, one standard deviation. `systematic` comes from the fit's choices."""
+    """`error` is statistical, one standard deviation. `systematic` is the rest of the total."""
 
     value: float
     error: float
@@ -23,6 +23,9 @@ class Estimate:
     @property
     def total(self) -> float:
         return math.hypot(self.error, self.systematic)
+
+    def widened(self, systematic: float) -> "Estimate":
+        return Estimate(self.value, self.error, math.hypot(self.systematic, systematic))
 
     def to_dict(self) -> dict[str, float]:
         return asdict(self)

@@ -1,0 +1,100 @@
+"""Whether the lattices are larger than the spins' own correlation length at the threshold.
+
+If they are not, the wrapping curves cross cleanly at a place that belongs to neither the thermal
+nor the percolation transition, and that moves too slowly with L for the curves to show it. The
+susceptibility does show it: χ ∝ L^κ with κ near 2 while the spins are critical, and κ = 0 beyond.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from spinperc_flows.analysis.advice import advice_for
+from spinperc_flows.analysis.observables import Table
+from spinperc_flows.analysis.resampling import Series, stacked
+from spinperc_flows.study import FEWEST_SIZES, Study
+from spinperc_scaling.checks import Check
+from spinperc_scaling.collapse import Options, collapse_curves
+from spinperc_scaling.estimate import Estimate
+from spinperc_scaling.result import Collapse
+
+NAME = "sizes beyond the correlation length"
+_SATURATED, _CRITICAL = 0.5, 1.0  # of κ; between them the allowance sets in gradually
+_APART = 2 / 3  # of the window; transitions so far apart differ, and ν is then that of neither
+_FROZEN = 0.01  # a χ below this is that of a few stray spins, whose growth is noise
+
+
+def allow_for_crossover(
+    study: Study, observables: Table, fit: Collapse, refit: Callable[[int], Collapse]
+) -> Collapse:
+    """`refit` collapses the sizes from a given one up."""
+    one_length = study.clusters == "fk" and not study.field  # these clusters are the correlations
+    if one_length or not fit.threshold or "susceptibility" not in observables:
+        return fit
+    growths = _growths(observables["susceptibility"], fit.threshold.value)
+    if not growths:
+        return fit
+    growth = growths[max(growths)]
+    detail = f"at the threshold χ grows as L^{growth:z.2f}"
+    if growth > _SATURATED:
+        return _within_one_length(study, observables, fit, growth, detail)
+    sizes = sorted(observables["susceptibility"])
+    first = min(size for size in growths if growths[size] < _CRITICAL)
+    # `first` ends the first doubling without growth, which begins at the size to start from.
+    smallest = min(_nearest_to_half(first, sizes), sizes[-FEWEST_SIZES])
+    if smallest > sizes[0]:
+        fit = refit(smallest)
+        detail += f"; sizes below {smallest} are within the correlation length, and left out"
+    return replace(fit, checks=[*fit.checks, Check(NAME, True, growth, detail)])
+
+
+def _within_one_length(
+    study: Study, observables: Table, fit: Collapse, growth: float, detail: str
+) -> Collapse:
+    """In a field, withhold. In none, the distance to the thermal transition counts as an error."""
+    advice, thermal = advice_for(study), Collapse()
+    detail = f"the sizes are within the spins' correlation length: {detail}"
+    if not study.field:
+        thermal = collapse_curves(stacked(observables["binder"])[0], Options(), advice)
+    if not (fit.threshold and thermal.threshold):
+        check = Check(NAME, False, growth, detail, advice.larger_sizes)
+        return Collapse(reason=str(check), checks=[*fit.checks, check])
+
+    share = min(1, (growth - _SATURATED) / (_CRITICAL - _SATURATED))
+    added = share * _gap(fit.threshold, thermal.threshold)
+    if added:
+        detail += (
+            f", and the thermal transition at {thermal.threshold} adds {added:.2g} to the error"
+        )
+    else:
+        detail = f"the threshold agrees with the thermal transition, at {thermal.threshold}"
+    check = Check.of(NAME, not added, growth, detail, advice.larger_sizes)
+    fit = replace(fit, threshold=fit.threshold.widened(added), checks=[*fit.checks, check])
+    if fit.nu and fit.nu.total and added > _APART * (fit.window or math.inf):
+        return replace(fit, nu=None, reason=f"no ν, as {check}")
+    if fit.nu and thermal.nu:
+        return replace(fit, nu=fit.nu.widened(share * _gap(fit.nu, thermal.nu)))
+    return fit
+
+
+def _growths(susceptibility: dict[int, Series], threshold: float) -> dict[int, float]:
+    """κ up to each size, from the one nearest to half of it."""
+    values = {size: curve.at(threshold) for size, curve in susceptibility.items()}
+    known = {size: value[0] + _FROZEN for size, value in values.items() if value is not None}
+    sizes, growths = sorted(known), {}
+    for large in sizes[1:]:
+        small = _nearest_to_half(large, sizes)
+        growths[large] = math.log(known[large] / known[small]) / math.log(large / small)
+    return growths
+
+
+def _nearest_to_half(size: int, sizes: list[int]) -> int:
+    smaller = (other for other in sizes if other < size)
+    return min(smaller, key=lambda other: abs(math.log(2 * other / size)))
+
+
+def _gap(own: Estimate, thermal: Estimate) -> float:
+    """The distance that the error does not yet cover. A value held fixed has none."""
+    if not own.total:
+        return 0.0
+    return math.sqrt(max((own.value - thermal.value) ** 2 - own.total**2, 0))

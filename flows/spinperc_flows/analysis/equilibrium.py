@@ -1,0 +1,182 @@
+"""Whether the samples are in equilibrium, and independent enough for their errors to hold.
+
+A block of sampled lattices is made of whole Markov chains. Those of imported lattices follow one
+another in the order of the files, so they can show a drift, and can be correlated.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from spinperc_core.blocks import Blocks
+from spinperc_flows.measurements import Measurements, Point
+from spinperc_scaling.checks import Check
+from spinperc_scaling.curves import Floats
+
+_WATCHED = {"m_abs": "|m|", "e": "the energy", "largest": "the largest cluster"}
+_SQUARES = {"m_abs": "m2", "e": "e2"}
+_FEWEST_BLOCKS = 8
+_FALSE_ALARMS = 1e-3  # of a whole study in equilibrium
+_HARMLESS_CORRELATION = 0.1  # of neighbouring blocks; it makes an error too small by a tenth
+_LONG_TAU = 2  # samples; the sampler aims at ½
+_FEWEST_TAUS = 10  # in a warm-up
+
+
+def autocorrelation_time(blocks: Blocks, name: str) -> float | None:
+    """τ in samples by binning: the variance of a mean of n samples is 2τ/n times that of one."""
+    means = _block_means(blocks, name)
+    if len(means) < _FEWEST_BLOCKS or _SQUARES[name] not in blocks.sums:
+        return None
+    square = blocks.mean(_SQUARES[name])
+    variance = square - blocks.mean(name) ** 2
+    if variance <= 1e-12 * square:
+        return None
+    counts = blocks.counts[blocks.counts > 0]
+    return float(counts @ (means - blocks.mean(name)) ** 2 / (len(means) - 1) / variance / 2)
+
+
+def check_samples(measurements: Measurements) -> tuple[Measurements, list[Check], str | None]:
+    """The measurements in blocks that are independent, the checks, and any reason to withhold."""
+    x, points = measurements.study.control_symbol, measurements.points
+    if not measurements.study.imported:
+        equilibration = _check_warm_up(points, x)
+        checks = [equilibration, _check_chains(points, x)]
+        return measurements, checks, None if equilibration.passed else str(equilibration)
+    equilibration = _check_drift(points, x)
+    if not equilibration.passed:
+        return measurements, [equilibration], str(equilibration)
+    advice = "import longer series, or lattices that are further apart"
+    for joined in (1, 2, 4):
+        binned = measurements.rebinned(joined)
+        correlation, harmless = _neighbour_correlation(binned.points)
+        tau, where = _longest_tau(binned.points, x)
+        detail = f"τ is up to {tau:.2g} samples{where}"
+        if harmless:
+            if joined > 1:
+                detail += f", so the errors are widened by binning {joined} times as many"
+            check = Check.of("independence", joined == 1, tau, detail, advice)
+            return binned, [equilibration, check], None
+    detail = f"the series are too short to give errors: {detail}, and sixteenths of them are still"
+    check = Check("independence", False, tau, f"{detail} {correlation:.0%} correlated", advice)
+    return measurements, [equilibration, check], str(check)
+
+
+def _tau(point: Point) -> float:
+    taus = (autocorrelation_time(point.observables, name) for name in _SQUARES)
+    return max(tau or 0.5 for tau in taus)
+
+
+def _longest_tau(points: list[Point], x: str) -> tuple[float, str]:
+    worst = max(points, key=_tau)
+    return _tau(worst), f", at {_place(worst, x)}"
+
+
+def _place(point: Point, x: str) -> str:
+    return f"L = {point.size} and {x} = {point.control:g}"
+
+
+def _check_chains(points: list[Point], x: str) -> Check:
+    """The errors are from the spread between chains, so a long τ has widened them already."""
+    tau, where = _longest_tau(points, x)
+    detail = f"τ is up to {tau:.2g} samples{where}, which the errors include"
+    return Check.of("independence", tau <= _LONG_TAU, tau, detail, "raise samples")
+
+
+def _check_warm_up(points: list[Point], x: str) -> Check:
+    """Against the sampler's own τ, or the longer one of chains that stayed apart afterwards."""
+    lengths = []
+    for point in points:
+        if point.diagnostics and point.diagnostics.warmup:
+            tau = point.diagnostics.tau_steps
+            if _tau(point) > _LONG_TAU:
+                tau = max(tau, _tau(point) * point.diagnostics.spacing)
+            lengths.append((point.diagnostics.warmup / tau, _place(point, x)))
+    if not lengths:
+        return Check("equilibration", True, None, "the lattices were drawn with no Markov chain")
+    length, place = min(lengths)
+    detail = f"the shortest warm-up is {length:.0f} τ, at {place}"
+    return Check.of("equilibration", length >= _FEWEST_TAUS, length, detail, "change algorithm")
+
+
+def _check_drift(points: list[Point], x: str) -> Check:
+    drifts = [(_drift(scores), what) for what, scores in _series(points, x)]
+    if not drifts:
+        return Check("equilibration", True, None, "the series are too short to show a drift")
+    drift, what = max(drifts)
+    passed = drift <= -ndtri(_FALSE_ALARMS / (6 * len(drifts)))  # three splits, and two signs
+    if passed:
+        detail = f"no series drifts by more than {drift:.1f} standard errors"
+    else:
+        detail = (
+            f"the lattices are not in equilibrium: {what} drifts by {drift:.1f} standard errors"
+        )
+    advice = "drop the start of each series, and import them again"
+    return Check.of("equilibration", passed, drift, detail, advice)
+
+
+def _series(points: list[Point], x: str) -> Iterator[tuple[str, Floats]]:
+    """Each point's blocks, and their sum over each size, which shows a weak but common drift."""
+    for name, label in _WATCHED.items():
+        for size, group in groupby(points, lambda point: point.size):
+            common: dict[int, Floats] = {}
+            for point in group:
+                if (scores := _scores(point.observables, name)).any():
+                    common[len(scores)] = common.get(len(scores), 0) + scores
+                    yield f"{label} at {_place(point, x)}", scores
+            yield from (
+                (f"{label} at L = {size}", total) for total in common.values() if total.any()
+            )
+
+
+def _block_means(blocks: Blocks, name: str) -> Floats:
+    if name not in blocks.sums:
+        return np.empty(0)
+    filled = blocks.counts > 0
+    return blocks.sums[name][filled] / blocks.counts[filled]
+
+
+def _scores(blocks: Blocks, name: str) -> Floats:
+    """The blocks' ranks as normal deviates, so that no test rests on their distribution."""
+    means = _block_means(blocks, name)
+    if len(means) < _FEWEST_BLOCKS or np.ptp(means) <= 1e-9 * np.abs(means).max():
+        return np.empty(0)
+    scores = ndtri((rankdata(means.astype(np.float32)) - 0.5) / len(means))
+    return scores - scores.mean()
+
+
+def _correlation(series: Floats) -> float:
+    """That of neighbours, less the −1/n that subtracting the mean leaves."""
+    deviations = series - series.mean()
+    if not deviations.any():
+        return 0.0
+    return float(deviations[1:] @ deviations[:-1] / (deviations @ deviations) + 1 / len(series))
+
+
+def _drift(scores: Floats) -> float:
+    """How far the first sixteenth, quarter or half lies from the rest, in standard errors.
+
+    Correlation that lasts into the second half is that of equilibrium, and widens those errors.
+    """
+    count = len(scores)
+    first = np.maximum(count // np.array([16, 4, 2]), 1)
+    variance = first * (count - first) / (count * (count - 1)) * (scores @ scores)
+    late = scores[count // 2 :]
+    correlation = np.clip(_correlation(late) - 1 / np.sqrt(len(late)), 0, 0.9)
+    variance *= (1 + correlation) / (1 - correlation)
+    return float(np.max(np.abs(np.cumsum(scores)[first - 1]) / np.sqrt(variance)))
+
+
+def _neighbour_correlation(points: list[Point]) -> tuple[float, bool]:
+    """That of the blocks of the worst size, and whether it is harmless or could be chance."""
+    worst, harmless = 0.0, True
+    for _, group in groupby(points, lambda point: point.size):
+        series = [each for point in group if (each := _scores(point.observables, "largest")).any()]
+        if series:
+            correlation = float(np.mean([_correlation(scores) for scores in series]))
+            noise = 1 / np.sqrt(sum(map(len, series)))
+            harmless &= correlation <= max(_HARMLESS_CORRELATION, 3.5 * noise)
+            worst = max(worst, correlation)
+    return worst, harmless

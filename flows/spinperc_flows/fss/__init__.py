@@ -1,1 +1,0 @@
-"""Finite-size scaling: crossings, extrapolation and data collapse. Arrays in, estimates out."""

@@ -1,0 +1,1 @@
+"""`make validate`: how often the errors of whole studies cover known answers."""

@@ -1,0 +1,56 @@
+"""Runs the studies of every known system, and prints how often their errors cover."""
+
+import math
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Annotated
+
+import typer
+from rich.progress import track
+
+from spinperc.cli.output import print_table
+from validation.coverage import REQUIRED, Outcome, run, shares, shortfalls
+from validation.designs import design
+from validation.systems import SYSTEMS
+
+
+def main(
+    each: Annotated[int, typer.Option(help="Studies of each system.")] = 30,
+    first: Annotated[int, typer.Option(help="The number of the first, which seeds it.")] = 0,
+    only: Annotated[str, typer.Option(help="Only the systems whose name holds this.")] = "",
+) -> None:
+    chosen = [system for system in SYSTEMS if only in system.name]
+    systems = [system for system in chosen for _ in range(each)]
+    studies = [design(system, first + number) for system in chosen for number in range(each)]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        outcomes = list(track(pool.map(run, systems, studies), "Studies", len(studies)))
+
+    failures = []
+    for half in dict.fromkeys(system.half for system in chosen):
+        own = [outcome for outcome in outcomes if outcome.system.half == half]
+        print(f"\n{half}: each cell is for the threshold, and then for ν")
+        names = dict.fromkeys(outcome.system.name for outcome in own)
+        groups = {name: [each for each in own if each.system.name == name] for name in names}
+        rows = [_row(name, group) for name, group in (groups | {"all": own}).items()]
+        print_table(["system", "studies", *REQUIRED, "worst"], rows)
+        failures += [f"Not met, {half}: {shortfall}" for shortfall in shortfalls(own)]
+    for outcome in outcomes:
+        for quantity, pull in outcome.pulls.items():
+            if abs(pull) > 3:
+                print(f"{outcome.study.name}: {quantity} is {pull:+.1f} errors off")
+    print("\n".join(failures) or "Every requirement is met.")
+    raise typer.Exit(bool(failures))
+
+
+def _row(name: str, outcomes: list[Outcome]) -> list[str]:
+    threshold, nu = shares(outcomes, "threshold"), shares(outcomes, "ν")
+    worst = [
+        max((abs(pull) for each in outcomes if math.isfinite(pull := each.pulls[key])), default=0)
+        for key in ("threshold", "ν")
+    ]
+    cells = [f"{threshold[row]:.0%} {nu[row]:.0%}" for row in REQUIRED]
+    return [name, str(len(outcomes)), *cells, f"{worst[0]:.1f} {worst[1]:.1f}"]
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,41 @@
+"""A study's sampling, labelling and steering, through the real services but without Prefect."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from spinperc_clusters import service as clusters
+from spinperc_core.rpc.server import Service
+from spinperc_core.settings import Settings
+from spinperc_core.threads import no_progress
+from spinperc_flows import tasks
+from spinperc_flows.calls import Services
+from spinperc_flows.ledger import Ledger
+from spinperc_flows.measurements import Point
+from spinperc_flows.orders import Order, scan_orders
+from spinperc_flows.steering import Steering
+from spinperc_flows.study import Study
+from spinperc_sampler import service as sampler
+
+
+def measure(study: Study) -> list[Point]:
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spinperc-")))
+        settings = Settings(home=home, s3_endpoint=None, tls_certificate=None, tls_ca=None)
+        addresses = {}
+        for name, module in (("sampler", sampler), ("clusters", clusters)):
+            service = Service(module.register, settings)
+            stack.callback(service.stop)
+            addresses[f"{name}_address"] = service.address
+        services = stack.enter_context(Services(settings.model_copy(update=addresses)))
+        job, ledger = tasks.Job(study.name, study, services, no_progress), Ledger()
+
+        def collect(orders: list[Order]) -> None:
+            for order in orders:
+                ledger.add(tasks.label.fn(job, order, tasks.sample.fn(job, order)))
+
+        collect(scan_orders(study))
+        if study.target_error:
+            for orders in Steering(study, ledger).rounds():
+                collect(orders)
+        return ledger.points()
