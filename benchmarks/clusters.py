@@ -64,14 +64,14 @@ def _compare(path: Path, case: str, env: dict | None = None) -> Iterator[Row]:
 def first_calls() -> float:
     spins = np.ones((1, 4, 4, 4), np.int8)
     functions = spinperc.largest_cluster, spinperc.find_clusters
-    return timed(lambda: [function(spins) for function in functions])[0]
+    return timed(lambda: [function(spins, dim=3) for function in functions])[0]
 
 
 def measure(path: str, repeats: int) -> dict:
     first_calls()
     spins = np.load(path)
-    mask_seconds, largest = timed(lambda: spinperc.largest_cluster(spins), repeats)
-    census_seconds, found = timed(lambda: spinperc.find_clusters(spins), repeats)
+    mask_seconds, largest = timed(lambda: spinperc.largest_cluster(spins, dim=3), repeats)
+    census_seconds, found = timed(lambda: spinperc.find_clusters(spins, dim=3), repeats)
     census = np.column_stack([found.count, found.largest_size]).tolist()
     return {"mask": [mask_seconds, crc32(largest.mask)], "census": [census_seconds, census]}
 
@@ -79,7 +79,7 @@ def measure(path: str, repeats: int) -> dict:
 def scaling(path: str) -> tuple[float, int]:
     first_calls()
     spins = np.concatenate([np.load(path)] * 16)
-    seconds, found = timed(lambda: spinperc.find_clusters(spins), REPEATS)
+    seconds, found = timed(lambda: spinperc.find_clusters(spins, dim=3), REPEATS)
     return seconds, crc32(found.count)
 
 

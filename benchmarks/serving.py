@@ -71,7 +71,7 @@ def clients(port: int, path: str, masks: bool) -> dict:
         predict_pb2.PredictRequest(
             model_spec={"name": "benchmark"}, inputs={"spins": tf.make_tensor_proto(each)}
         )
-        for each in (spinperc.largest_cluster(spins).mask.view(np.int8) if masks else spins)
+        for each in (spinperc.largest_cluster(spins, dim=3).mask.view(np.int8) if masks else spins)
     ]
     stub = prediction_service_pb2_grpc.PredictionServiceStub(connect(f"127.0.0.1:{port}", settings))
     metadata = call_metadata(settings)
@@ -100,7 +100,7 @@ def _keras_ensemble() -> Any:
 
 
 def offline(path: str) -> float:
-    predict, masks = _keras_ensemble(), pack(spinperc.largest_cluster(np.load(path)).mask)
+    predict, masks = _keras_ensemble(), pack(spinperc.largest_cluster(np.load(path), dim=3).mask)
     return 1e3 * timed(lambda: predict(masks), 4)[0] / LATTICES
 
 

@@ -61,6 +61,28 @@ class Lattices:
         return out.reshape(len(self), *(self.size,) * self.dim)
 
 
+def batched(values: ArrayLike | Lattices, dim: int | None) -> NDArray[np.generic] | Lattices:
+    """A user's lattices, with a batch axis. Given `dim`, a single lattice may come without one."""
+    if dim not in (None, 2, 3):
+        raise InputError(f"dim must be 2 or 3, not {dim!r}")
+    if isinstance(values, Lattices):
+        if dim not in (None, values.dim):
+            raise InputError(f"dim is {dim}, but the lattices are {values.dim}D")
+        return values
+    array = np.asarray(values)
+    if dim is None and array.ndim == 3 and len(set(array.shape)) == 1:
+        size = len(array)
+        raise InputError(
+            f"shape {array.shape} can be {size} lattices of {size}×{size} (dim=2) or one lattice "
+            f"of {size}×{size}×{size} (dim=3); give the keyword that fits"
+        )
+    if array.ndim == dim:
+        return array[np.newaxis]
+    if dim and array.ndim != dim + 1:
+        raise InputError(f"dim is {dim}, but shape {array.shape} is not that of {dim}D lattices")
+    return array
+
+
 def pack(values: ArrayLike, first: int = 0) -> Lattices:
     """Pack a batch of shape (count, L, L) or (count, L, L, L) that holds ±1, 0/1 or bool.
 
@@ -70,7 +92,7 @@ def pack(values: ArrayLike, first: int = 0) -> Lattices:
     if array.ndim not in (3, 4) or len(set(array.shape[1:])) != 1:
         raise InputError(
             f"lattices must have shape (count, L, L) or (count, L, L, L), not {array.shape}; "
-            "the first axis is always the batch"
+            "the first axis is the batch, and the sides are equal"
         )
     if array.dtype.kind not in "biuf":
         raise InputError(f"lattices must hold numbers or bool, not {array.dtype}")

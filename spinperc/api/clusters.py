@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from spinperc_core.clusters.bonds import Bonds
 from spinperc_core.clusters.census import check_subject, take_census
 from spinperc_core.clusters.masks import largest_mask
-from spinperc_core.lattice import Lattices, pack
+from spinperc_core.lattice import Lattices, batched, pack
 
 
 @dataclass(frozen=True, eq=False)
 class LargestCluster:
     size: NDArray[np.int64]  # (count,), in sites
-    mask: NDArray[np.bool_]  # shaped like the spins
+    mask: NDArray[np.bool_]  # (count, L, ..., L)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +31,24 @@ class ClusterCensus:
     wraps_down: NDArray[np.bool_]
 
 
-def _packed(spins: ArrayLike | Lattices) -> Lattices:
-    return spins if isinstance(spins, Lattices) else pack(spins)
+def _packed(spins: ArrayLike | Lattices, dim: int | None) -> Lattices:
+    batch = batched(spins, dim)
+    return batch if isinstance(batch, Lattices) else pack(batch)
 
 
 def largest_cluster(
     spins: ArrayLike | Lattices,
     *,
+    dim: int | None = None,
     of: str = "largest",
     bond_probability: float | None = None,
     seed: int = 0,
     first: int = 0,
 ) -> LargestCluster:
     """The largest cluster of each periodic lattice in a batch, (count, L, L) or (count, L, L, L).
+
+    Shape (L, L, L) needs `dim`: 2 for L square lattices, or 3 for one cube. With `dim`, a single
+    lattice is taken as a batch of one.
 
     `of` is "largest" for either sign, "largest-minority", or "largest-up" for up spins or occupied
     sites. Of equally large clusters, the one that holds the lowest site is taken. At zero
@@ -53,13 +58,14 @@ def largest_cluster(
     Fortuin–Kasteleyn clusters. A lattice's bonds follow from `seed` and its number in the batch.
     To take a long series in several batches, give the number of each one's `first` lattice.
     """
-    masks = largest_mask(_packed(spins), of, bond_probability, seed=seed, first=first)
+    masks = largest_mask(_packed(spins, dim), of, bond_probability, seed=seed, first=first)
     return LargestCluster(masks.population(), masks.mask())
 
 
 def find_clusters(
     spins: ArrayLike | Lattices,
     *,
+    dim: int | None = None,
     subject: str = "all",
     bond_probability: float | None = None,
     seed: int = 0,
@@ -71,7 +77,7 @@ def find_clusters(
     arguments are those of `largest_cluster`, and give the same bonds.
     """
     check_subject(subject)
-    lattices = _packed(spins)
+    lattices = _packed(spins, dim)
     census = take_census(lattices, Bonds(bond_probability, seed, first))
     clusters = census.of(subject)
     return ClusterCensus(

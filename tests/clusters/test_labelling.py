@@ -176,3 +176,17 @@ def test_no_bonds_and_no_lattices():
     assert_matches_oracle(np.random.default_rng(0).random((3, 4, 4)) < 0.5, probability=0.0)
     assert spinperc.largest_cluster(np.ones((0, 4, 4))).mask.shape == (0, 4, 4)
     assert spinperc.find_clusters(np.ones((0, 4, 4))).wraps_up.shape == (0, 2)
+
+
+def test_one_cube_is_not_taken_for_its_planes():
+    cube = np.ones((4, 4, 4), np.int8)
+    cube[0] = -1
+    for function in (spinperc.largest_cluster, spinperc.find_clusters):
+        with pytest.raises(spinperc.InputError, match=r"4 lattices of 4×4 \(dim=2\) or one"):
+            function(cube)
+    assert spinperc.largest_cluster(cube, dim=3).size.tolist() == [48]
+    assert spinperc.find_clusters(cube, dim=2).largest_size.tolist() == [16] * 4
+    assert spinperc.find_clusters(cube[0], dim=2).largest_size.tolist() == [16]
+    for spins, dim in ((cube[None], 2), (pack(cube), 3), (cube[0], 3), (cube, 4)):
+        with pytest.raises(spinperc.InputError, match="dim"):
+            spinperc.find_clusters(spins, dim=dim)
