@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from spinperc.local.running import endpoint_over_minio
 from spinperc_core.errors import NotFoundError
-from spinperc_core.lattice import Lattices
+from spinperc_core.lattice import Lattices, batched
 from spinperc_core.settings import Settings, load_settings
 from spinperc_core.store import open_store
 from spinperc_dann.models import Library, pack_input
@@ -32,14 +32,19 @@ def classify(
     model: str = "quick",
     version: int | None = None,
     mask: bool = False,
+    *,
+    dim: int | None = None,
 ) -> Classification:
     """The phase of each lattice of a batch, by the networks that the study named `model` trained.
 
     `spins` holds ±1, 0/1 or bool; with `mask`, it holds ready masks of the largest cluster. The
     endpoint at SPINPERC_DANN_ADDRESS answers if that is set. Otherwise a running
     `spinperc up --minio` is asked, and failing that the store is read.
+
+    Shape (L, L, L) needs `dim`: 2 for L square lattices, or 3 for one cube.
     """
-    lattices = spins if isinstance(spins, Lattices) else pack_input(spins, mask)
+    batch = batched(spins, dim)
+    lattices = batch if isinstance(batch, Lattices) else pack_input(batch, mask)
     settings = load_settings()
     if settings.dann_address:
         return _ask(settings.dann_address, settings, lattices, model, version, mask)

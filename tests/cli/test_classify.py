@@ -15,6 +15,9 @@ def test_files_are_classified_as_arrays_are(store, tmp_path, monkeypatch):
     np.save("masks.npy", largest_cluster(spins).mask)
     expected = classify(spins, "mine")
     assert np.ptp(expected.probability) > 0.01
+    with pytest.raises(InputError, match="dim=3"):
+        classify(spins[0], "mine")
+    assert classify(spins[0], "mine", dim=3).probability == pytest.approx(expected.probability[:1])
     for arguments in (["spins.npy"], ["masks.npy", "--mask"]):
         printed = spinperc("classify", *arguments, "--model", "mine", "--json")
         np.testing.assert_allclose(printed["probability"], expected.probability, atol=1e-6)
