@@ -59,6 +59,7 @@ class ImportedPoint:
     count: int
     model: str
     field: float
+    couplings: str = ""  # those that differ from our Ising model's, as in "j1 = -1"
 
 
 def checked_name(name: str) -> str:

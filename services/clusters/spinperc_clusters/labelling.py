@@ -30,7 +30,7 @@ from spinperc_core.threads import Progress, checkpoint, parallel_map, thread_cou
 ALGORITHM = 1
 CENSUS, MASKS = "census", "masks"
 
-_INHERITED = ("model", "temperature", "probability", "field")
+_INHERITED = ("model", "temperature", "probability", "field", "couplings")
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,10 @@ class _Job:
                 masks = largest_mask(lattices, self.mask, self.probability, seed=seed)
                 return {"chain": chain, "words": masks.words}
             census = take_census(lattices, Bonds(self.probability, seed))
-            return {"chain": chain, **table.tabulate(lattices, census, self.field)}
+            columns = table.tabulate(lattices, census, self.field)
+            if "couplings" in self.source.parameters:  # their energy is not ours
+                del columns["e"]
+            return {"chain": chain, **columns}
 
         def derive(folder: str) -> tuple[Shard, Arrays]:
             origin = [self.source.size, self.source.dim, seed]

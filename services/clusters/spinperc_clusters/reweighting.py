@@ -82,6 +82,8 @@ def _check(points: Points, temperatures: Sequence[float]) -> None:
             raise InputError(f"{census.key} is not a census; take one with Label")
         if census.parameters.get("model") == "site":
             raise InputError(f"{census.key} is of site percolation, which has no temperature")
+        if couplings := census.parameters.get("couplings"):
+            raise InputError(f"{census.key} has {couplings}, and so no energy to reweight by")
         if not math.isclose(sampled := census.parameters.get("temperature") or t, t):
             raise InputError(f"{census.key} was sampled at T = {sampled}, not at {t}")
     if len({(c.size, c.dim, c.parameters["field"]) for c, _ in points}) > 1:

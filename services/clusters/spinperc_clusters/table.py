@@ -45,8 +45,9 @@ def census_of(table: Columns, dim: int) -> Census:
 
 
 def thermal_observables(table: Columns) -> Columns:
-    e, m = table["e"], table["m"]
-    return {"e": e, "e2": e * e, "m": m, "m_abs": np.abs(m), "m2": m * m, "m4": (m * m) ** 2}
+    m = table["m"]
+    energies = {"e": table["e"], "e2": table["e"] ** 2} if "e" in table else {}
+    return energies | {"m": m, "m_abs": np.abs(m), "m2": m * m, "m4": (m * m) ** 2}
 
 
 def cluster_observables(census: Census, subject: str, sites: int) -> Columns:
