@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from spinperc_core.errors import InputError
 from spinperc_core.limits import GROUP
 from spinperc_core.store import Store
-from spinperc_core.store.catalog import open_import
+from spinperc_core.store.catalog import ImportedPoint, open_import
 from spinperc_core.v1 import clusters_pb2, dann_pb2, sampler_pb2
 from spinperc_flows.study import Study
 
@@ -49,8 +49,14 @@ def scan_orders(study: Study) -> list[Order]:
 def imported_orders(study: Study, store: Store) -> list[Order]:
     """The study's imported data, refused if it is not what the study describes."""
     orders: dict[tuple[int, float], Order] = {}
+    couplings: dict[str, str] = {}  # the name of an import that has them
     for name in study.imported:
         for point in open_import(store, name):
+            _check_bonds(study, name, point)
+            couplings[point.couplings] = name
+            if len(couplings) > 1:
+                names = " and ".join(map(repr, couplings.values()))
+                raise InputError(f"imported: {names} have different couplings; study them apart")
             for field in ("dim", "model", "field"):
                 if (theirs := getattr(point, field)) != (ours := getattr(study, field)):
                     raise InputError(
@@ -69,6 +75,15 @@ def imported_orders(study: Study, store: Store) -> list[Order]:
     for size in {size for size, _ in orders}:
         study.check_points([size], [control for other, control in orders if other == size])
     return sorted(orders.values(), key=lambda order: (-order.size, order.control))
+
+
+def _check_bonds(study: Study, name: str, point: ImportedPoint) -> None:
+    if point.couplings and (study.clusters == "fk" or study.bond_probability not in (None, 1)):
+        field = "clusters" if study.clusters == "fk" else "bond_probability"
+        raise InputError(
+            f"{field}: the data {name!r} has {point.couplings}, and Fortuin–Kasteleyn bonds are "
+            "those of nearest neighbours with J = 1; leave it out, for geometric clusters"
+        )
 
 
 def sample_request(study: Study, order: Order) -> sampler_pb2.SampleRequest:

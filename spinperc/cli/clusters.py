@@ -8,6 +8,7 @@ import typer
 from spinperc.cli.output import AsJson
 from spinperc.cli.reading import LatticeFiles, reads_lattices
 from spinperc.files.reading import Reading
+from spinperc_core.errors import InputError
 
 
 @reads_lattices
@@ -32,6 +33,13 @@ def clusters(
     def results() -> Iterator[tuple[Batch, dict[str, Any]]]:
         first = 0
         for batch in read_batches(files, reading):
+            if batch.couplings and bond_probability not in (None, 1):
+                raise InputError(
+                    f"{batch.path}: it has {', '.join(batch.couplings.values())}, and "
+                    "Fortuin–Kasteleyn bonds are those of nearest neighbours with J = 1; drop "
+                    "--bond-probability, or to bond equal neighbours all the same, give --ignore "
+                    f"{','.join(batch.couplings)}"
+                )
             census = find_clusters(
                 batch.lattices,
                 subject=subject or ("up" if batch.model == "site" else "all"),

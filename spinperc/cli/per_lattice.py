@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from spinperc.cli.output import print_table
 from spinperc.files.lattices import Batch
+from spinperc_core.errors import InputError
 
 MOST_LISTED = 40  # more lattices than this are shown as means
 
@@ -25,7 +26,9 @@ def print_columns(results: Results) -> None:
     with ExitStack() as stack:
         columns: dict[str, IO[str]] = {}
         constants = {}
+        doubt = ""
         for batch, fields in results:
+            doubt = doubt or batch.doubt
             count = len(batch.lattices)
             controls = np.full(count, None) if batch.controls is None else batch.controls
             where = {"L": np.full(count, batch.lattices.size), "control": controls}
@@ -44,6 +47,7 @@ def print_columns(results: Results) -> None:
             shutil.copyfileobj(column, sys.stdout)
             opening = "], "
         print("]}")
+    _note(doubt)
 
 
 def print_summary(results: Results) -> None:
@@ -51,7 +55,9 @@ def print_summary(results: Results) -> None:
     listed: list[list[Any]] = []
     sums: dict[tuple[int, int, float], NDArray] = defaultdict(lambda: np.zeros(1))
     header: list[str] = []
+    doubt = ""
     for batch, fields in results:
+        doubt = doubt or batch.doubt
         count, size, dim = len(batch.lattices), batch.lattices.size, batch.lattices.dim
         header = ["shape", "T" if batch.model == "ising" else "p", *fields]
         controls = np.zeros(count) if batch.controls is None else batch.controls
@@ -62,10 +68,19 @@ def print_summary(results: Results) -> None:
             sums[dim, size, control] = sums[dim, size, control] + table[controls == control].sum(0)
     if len(listed) <= MOST_LISTED:
         print_table(["lattice", *header], listed)
+        _note(doubt)
         return
+    if doubt:
+        raise InputError(doubt)
     means = ([int(row[0]), *_cells(*at, row / row[0])] for at, row in sorted(sums.items()))
     print_table(["lattices", *header], means)
     print("These are means. --json gives the values of each lattice.")
+
+
+def _note(doubt: str) -> None:
+    """A doubt leaves each lattice's own values right. It is their mean that may be wrong."""
+    if doubt:
+        print(f"Note: {doubt}.", file=sys.stderr)
 
 
 def _cells(dim: int, size: int, control: float, row: NDArray) -> list[str]:

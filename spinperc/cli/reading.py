@@ -18,7 +18,7 @@ LatticeFiles = Annotated[
 _KEY = "The array, attribute or column (by header, or number: 1 is first, -1 last) that holds"
 _OPTIONS = {
     "dim": typer.Option(min=2, max=3, help="2 or 3, where the shape fits both."),
-    "size": typer.Option(min=2, max=8192, help="The side L, where the shape does not show it."),
+    "size": typer.Option(min=2, max=8192, help="The side L, where the shape does not settle it."),
     "packed": typer.Option(help="Rows come from np.packbits, whose default bit order is big."),
     "key": typer.Option(help="The array of lattices in .npz or HDF5. * stands for any text."),
     "temperature": typer.Option(help="The temperature of all the lattices."),
@@ -27,6 +27,7 @@ _OPTIONS = {
     "probability_key": typer.Option(help=f"{_KEY} p."),
     "pattern": typer.Option(help="Take {T}, {beta}, {p} or {L} from names, as in 'run*_T{T}'."),
     "field": typer.Option(help="The external field H, if it is not 0."),
+    "ignore": typer.Option(help="Names in the file that are not what they seem, as in 'H,t'."),
 }
 
 

@@ -26,6 +26,7 @@ class Array:
     fortran: bool = False
     attributes: Mapping[str, Any] = field(default_factory=dict)  # its own, and its groups'
     place: Callable[[int], str] | None = None  # names the nth value, where an index would not
+    runs: frozenset[int] = frozenset()  # in text, the numbers of rows between blanks or comments
 
     @property
     def leaf(self) -> str:

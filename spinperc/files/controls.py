@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc.files.arrays import Array, constant
+from spinperc.files.beside import Beside
 from spinperc.files.reading import Reading
 from spinperc_core.errors import InputError
 
@@ -43,23 +44,8 @@ def from_name(pattern: str, path: Path, array: Array) -> dict[str, float]:
     raise InputError(f"its name does not match --pattern {pattern!r}; * stands for any text")
 
 
-def beside(array: Array, arrays: list[Array], names: str) -> Array | None:
-    """An attribute of the array or of its groups, or the nearest array, with one of the names."""
-    found = [
-        other
-        for other in arrays
-        if (re.fullmatch(names, other.leaf) or re.fullmatch(names, other.name))
-        and f"/{array.name}".startswith(f"/{other.group}/".replace("//", "/"))
-    ]
-    nearest = [other for other in found if other.group == array.group]
-    nearest += [
-        constant(k, array.attributes[k]) for k in array.attributes if re.fullmatch(names, k)
-    ]
-    return next(iter(nearest + sorted(found, key=lambda other: -len(other.group))), None)
-
-
 def find_controls(
-    array: Array, arrays: list[Array], batch: tuple[int, ...], reading: Reading, named: dict
+    beside: Beside, batch: tuple[int, ...], reading: Reading, named: dict
 ) -> Controls | None:
     """From the options, the name and the file. Where two of them tell, they must agree."""
     options = {"T": reading.temperature, "p": reading.probability}
@@ -70,13 +56,13 @@ def find_controls(
         if symbol in _NAMES and value is not None
     ]
     for symbol, key in reading.control_keys.items():
-        source = beside(array, arrays, re.escape(key)) or _anywhere(array, arrays, key)
+        source = beside.named(key)
         inverse = symbol == "T" and re.fullmatch(_NAMES["beta"], source.leaf)
         told.append(_controls("beta" if inverse else symbol, source, batch))
     if not reading.control_keys:
         for symbol, names in _NAMES.items():
             relevant = not told or (symbol == "p") == (told[0].model == "site")
-            if relevant and (own := beside(array, arrays, names)):
+            if relevant and (own := beside.first(names)):
                 told.append(_controls(symbol, own, batch))
                 break
     for other in told[1:]:
@@ -90,20 +76,14 @@ def find_controls(
     return told[-1] if told else None
 
 
-def find_field(array: Array, arrays: list[Array], given: float | None) -> float:
-    fields = set() if given is None else {given}
-    if (own := beside(array, arrays, "(?i:field)")) and own.dtype.kind in "iuf":
-        fields |= {float(str(value)) for piece in own.pieces() for value in np.unique(piece)[:2]}
-    if len(fields) > 1 or not all(map(math.isfinite, fields)):
-        raise InputError(f"the field must be one finite number, not {sorted(fields)[:2]}")
-    return fields.pop() + 0.0 if fields else 0.0
-
-
-def _anywhere(array: Array, arrays: list[Array], key: str) -> Array:
-    if found := next((other for other in arrays if other.name == key.strip("/")), None):
-        return found
-    offer = ", ".join([*array.attributes, *(other.name for other in arrays if other.name)])
-    raise InputError(f"it has no array or attribute {key!r}; it has {offer or 'none':.200}")
+def doubt_of_t(beside: Beside) -> str:
+    """For lattices that have no temperature, what to say if they may have one after all."""
+    if not beside.first("t"):
+        return ""
+    return (
+        "t may be a time or a reduced temperature, so it is not taken for T; if it is T, give "
+        "--temperature-key t, and if it is not, --ignore t"
+    )
 
 
 def _controls(symbol: str, source: Array, batch: tuple[int, ...]) -> Controls:

@@ -97,6 +97,8 @@ class _Export:
             shape = (sum(each.count for each in datasets), *(size,) * source.dim)
             shards = (read_lattices(self.store, d, s)[0] for d in datasets for s in d.shards)
             scalars = {name: control, "dim": source.dim, "field": source.parameters.get("field", 0)}
+            if couplings := source.parameters.get("couplings"):
+                scalars["couplings"] = couplings
             array = "spins" if part == "lattices" else "masks"
             writer(Path(f"{stem}{suffix}"), array, shape, shards, scalars)
 

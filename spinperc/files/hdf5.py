@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ import h5py
 import numpy as np
 
 from spinperc.files.arrays import PIECE, Array, Pieces
+from spinperc.files.beside import PARAMETER_GROUPS
 from spinperc_core.errors import InputError
 
 MAX_CHUNK_BYTES = 1 << 30  # one lattice of the largest size, as float64
@@ -27,12 +29,13 @@ def open_hdf5(path: Path) -> Iterator[list[Array]]:
         with h5py.File(path, "r") as file:
             names: list[str] = []
             file.visit(names.append)  # follows no link out of the file
+            shared = [name for name in names if re.fullmatch(PARAMETER_GROUPS, Path(name).name)]
             names = [name for name in names if file.get(name, getclass=True) is h5py.Dataset]
             if known := _mcising(file):
                 names = [name for name in names if name.endswith("/configurations")]
                 if not names:
                     raise InputError("mcising stored no configurations; set store_configs=True")
-            yield [_array(file, name, known) for name in names]
+            yield [_array(file, name, shared, known) for name in names]
     except InputError:
         raise
     except (OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
@@ -48,13 +51,15 @@ def _mcising(file: h5py.File) -> dict[str, Any]:
         return {}
     if geometry not in _MCISING_DIM:
         raise InputError(f"its lattice is {geometry}; only square and cubic ones are supported")
-    return {"dim": _MCISING_DIM[geometry], "field": lattice.get("h", 0.0)}
+    parameters = {name: lattice[name] for name in ("h", "j1", "j2", "j3") if name in lattice}
+    return {"dim": _MCISING_DIM[geometry], **parameters}
 
 
-def _array(file: h5py.File, name: str, known: dict[str, Any]) -> Array:
-    dataset = file[name]
-    groups = (file[str(group)].attrs for group in Path("/", name).parents)
-    attributes = ChainMap(dataset.attrs, *groups, known)
+def _array(file: h5py.File, name: str, shared: list[str], known: dict[str, Any]) -> Array:
+    """`shared` names the groups of parameters, and `known` is what mcising's metadata says."""
+    dataset, above = file[name], Path(name).parents
+    groups = [*map(str, above), *(group for group in shared if Path(group).parent in above)]
+    attributes = ChainMap(dataset.attrs, *(file[group].attrs for group in groups), known)
     shape = (0,) if dataset.shape is None else dataset.shape
     return Array(name, shape, dataset.dtype, partial(_pieces, dataset), attributes=attributes)
 

@@ -99,16 +99,23 @@ def _sorted_out(
     piles: dict[tuple[int, float], _Pile] = defaultdict(lambda: _Pile(spool))
     common = None
     for batch in batches:
+        if batch.doubt:
+            raise InputError(batch.doubt)
         if batch.controls is None:
             raise InputError(
                 f"{batch.path}: nothing gives its temperature; use --temperature, "
                 "--temperature-key or --pattern (for site percolation, --probability)"
             )
         kind = {"dim": batch.lattices.dim, "model": batch.model, "field": batch.field}
+        if batch.couplings:
+            kind["couplings"] = ", ".join(batch.couplings.values())
         if kind != (common := common or kind):
             raise InputError(f"{batch.path} has {kind}, unlike {common}; import them separately")
         if batch.model == "site" and batch.field:
-            raise InputError(f"{batch.path}: site percolation has no field")
+            raise InputError(
+                f"{batch.path}: site percolation has no field, but it is given {batch.field:g}; "
+                "--ignore takes the name of what is not a field"
+            )
         order = np.argsort(batch.controls, kind="stable")
         controls, starts = np.unique(batch.controls[order], return_index=True)
         for control, rows in zip(controls.tolist(), np.split(order, starts[1:]), strict=True):
@@ -143,6 +150,8 @@ def _write(store: Store, name: str, point: ImportedPoint, pile: _Pile) -> Datase
         "field": point.field,
         "sha256": pile.digest.hexdigest(),
     }
+    if point.couplings:
+        parameters["couplings"] = point.couplings
     return Dataset(point.dataset, point.size, point.dim, parameters, shards, imported=name)
 
 

@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc.files.arrays import Array, Pieces, octets
-from spinperc.files.controls import beside, find_controls, find_field, from_name
+from spinperc.files.beside import Beside
+from spinperc.files.controls import doubt_of_t, find_controls, from_name
 from spinperc.files.formats import PICKLED, open_arrays
+from spinperc.files.hamiltonian import check_neighbours, find_couplings, find_field
 from spinperc.files.reading import Reading
-from spinperc.files.shapes import Geometry, geometry, readings
+from spinperc.files.shapes import Geometry, Layout, geometry, readings
 from spinperc.files.tables import distinct
 from spinperc.files.text import blamed_on
 from spinperc_core.errors import InputError
@@ -30,6 +32,8 @@ class Batch:
     controls: NDArray[np.float64] | None  # T or p of each lattice, if anything tells
     model: str
     field: float
+    couplings: dict[str, str]  # those of the file that differ from our Ising model's
+    doubt: str  # why the lattices may not be of one ensemble, and so must not be pooled
 
 
 def read_batches(paths: Sequence[Path], reading: Reading, masks: bool = False) -> Iterator[Batch]:
@@ -73,12 +77,21 @@ def _batches(
         raise InputError(f"it holds {array.dtype}; lattices hold numbers or bool")
     named = from_name(reading.pattern, path, array) if reading.pattern else {}
     size = reading.size or int(named.get("L", 0)) or None
+    beside = Beside(array, arrays, reading.ignored)
+    check_neighbours(beside)
     dim = reading.dim
-    if not dim and (own := beside(array, arrays, "dim")) and not own.shape:
+    if not dim and (own := beside.first("dim")) and not own.shape:
         dim = next((each for each in (2, 3) if own.load() == each), None)
-    shape = geometry(array.shape, dim, size, packed=bool(reading.packed))
-    controls = find_controls(array, arrays, shape.batch, reading, named)
-    field = find_field(array, arrays, reading.field)
+    layout = Layout(array.runs, beside.describes_rows)
+    shape = geometry(array.shape, dim, size, bool(reading.packed), layout)
+    controls = find_controls(beside, shape.batch, reading, named)
+    model = controls.model if controls else "ising"
+    couplings = find_couplings(beside) if model == "ising" else {}
+    field, doubt = find_field(beside, reading.field)
+    if not controls:
+        doubt = doubt or doubt_of_t(beside)
+    if doubt:
+        doubt = f"{path}: {doubt}"
     first = 0
     for rows in _rows(octets(array, bool(reading.packed), masks), shape, bool(reading.packed)):
         numbers = np.arange(first, first + len(rows))
@@ -87,7 +100,7 @@ def _batches(
         )
         bits = _unpacked(rows, shape, reading, first)
         lattices = pack(bits.reshape(len(rows), *(shape.size,) * shape.dim))
-        yield Batch(path, lattices, values, controls.model if controls else "ising", field)
+        yield Batch(path, lattices, values, model, field, couplings, doubt)
         first += len(rows)
 
 

@@ -18,6 +18,11 @@ class Reading:
     probability_key: str | None = None
     pattern: str | None = None
     field: float | None = None
+    ignore: str | None = None
+
+    @property
+    def ignored(self) -> list[str]:
+        return [name.strip() for name in (self.ignore or "").split(",")]
 
     @property
     def control_keys(self) -> dict[str, str]:

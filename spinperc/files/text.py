@@ -94,6 +94,11 @@ class Sheet:
                 if not self.headers or not self._is_header(row):
                     yield index, row
 
+    def remarks(self) -> Iterator[str]:
+        """The titles above the rows, and the comments between them."""
+        lines = _lines(self.path)
+        return (line for index, line in lines if index < self.first or _COMMENT.match(line))
+
     def _is_header(self, row: str) -> bool:
         start = split(row[:GLANCE], self.separator)[:4]
         return any(start == header[:4] for header in self.headers)

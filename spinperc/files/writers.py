@@ -14,7 +14,7 @@ from spinperc_core.lattice import Lattices
 
 UNPACKED_SITES = 1 << 24  # at a time
 
-Scalars = Mapping[str, float]
+Scalars = Mapping[str, float | str]
 
 
 def write_npy(

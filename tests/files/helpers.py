@@ -46,10 +46,11 @@ def publish_untrained(store, name, size, dim, seed=0):
     return model.key
 
 
-def write_mcising(path, by_temperature, geometry="square", field=0.0):
+def write_mcising(path, by_temperature, geometry="square", **parameters):
     """The layout of a checkpoint of mcising 1.1."""
     with h5py.File(path, "w") as file:
-        lattice = {"lattice_type": geometry, "j1": 1.0, "h": field}
+        lattice = {"lattice_type": geometry, "j1": 1.0, "j2": 0.0, "j3": 0.0, "h": 0.0}
+        lattice |= parameters
         file.create_group("metadata").attrs["config_json"] = json.dumps({"lattice": lattice})
         for temperature, spins in by_temperature.items():
             group = file.create_group(f"T={temperature:.6f}")

@@ -173,7 +173,7 @@ def test_temperatures_of_whole_files_and_axes():
 
 
 def test_mcising_files_settle_their_own_dimension_temperature_and_field():
-    path = write_mcising(Path("m.h5"), {2.123456789: SPINS[0], 3.0: SPINS[1]}, field=0.1)
+    path = write_mcising(Path("m.h5"), {2.123456789: SPINS[0], 3.0: SPINS[1]}, h=0.1)
     spins, controls = read(path)
     np.testing.assert_array_equal(spins, np.concatenate(SPINS[:2]))
     assert controls == [2.123456789] * 5 + [3.0] * 5
