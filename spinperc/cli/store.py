@@ -46,6 +46,10 @@ def import_(
         ("L", "dim", "T" if points[0]["model"] == "ising" else "p", "lattices"),
         ([point[key] for key in ("size", "dim", "control", "count")] for point in points),
     )
+    if field := points[0]["field"]:
+        print(f"The field is {field:.12g}.")
+    if couplings := points[0]["couplings"]:
+        print(f"With {couplings}, studies give geometric clusters, and no energy.")
     print(f"Stored the {entry}.")
 
 
