@@ -5,6 +5,7 @@ import gc
 import io
 import json
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -99,6 +100,21 @@ def test_a_data_set_opens_with_json_and_numpy_alone(store):
     assert datasets.open_dataset(store, dataset.key) == dataset
     last = json.loads(store.get(dataset.key))["shards"][-1]["key"]
     assert np.load(io.BytesIO(store.get(last)))["x"][0] == 2
+
+
+def test_a_shard_holds_its_arrays_alone_under_numpy_before_2_2(home, monkeypatch):
+    def savez(file, **arrays):  # every keyword was an array then
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, array)
+
+    monkeypatch.setattr(np, "savez", savez)
+    store = open_store()
+    datasets.write_shard(store, "d/0.npz", 1, {"x": np.arange(3)})
+    assert list(np.load(io.BytesIO(store.get("d/0.npz")))) == ["x"]
+    with pytest.raises(ValueError, match="pickle"):
+        datasets.write_shard(store, "d/1.npz", 1, {"x": np.array([None])})
 
 
 def test_a_shard_gives_the_arrays_that_numpy_reads_from_it(home):

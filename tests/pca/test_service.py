@@ -1,3 +1,5 @@
+import zipfile
+
 import grpc
 import numpy as np
 import pytest
@@ -58,6 +60,21 @@ def test_results_and_models_are_reused(store, decompose, datasets):
     put_lattices(store, "p1", SPINS[1], rows=50)
     assert decompose(transform=[]).projections == first.projections[:2]
     assert len(list(store.list("pca"))) == 5  # one model; two projections with their manifests
+
+
+def test_a_pca_stored_with_the_stray_array_of_old_numpy_opens(store, decompose, monkeypatch):
+    savez = np.savez
+
+    def old_savez(file, **arrays):
+        savez(file, **arrays)
+        with zipfile.ZipFile(file, "a") as archive, archive.open("allow_pickle.npy", "w") as stray:
+            np.save(stray, False)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "savez", old_savez)
+        first = decompose()
+    assert decompose() == first
+    assert decompose(transform=[]).projections == first.projections[:2]  # from the stored model
 
 
 @pytest.mark.parametrize("shard", [0, 1])

@@ -60,8 +60,11 @@ class Dataset:
 
 
 def write_shard(store: Store, key: str, count: int, arrays: Mapping[str, Any]) -> Shard:
+    # NumPy before 2.2 has no `allow_pickle` here, and would store it as one more array.
+    if any(np.asarray(array).dtype.hasobject for array in arrays.values()):
+        raise ValueError(f"{key} would hold a pickle")
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    np.savez(buffer, **arrays)
     buffer.seek(-2, io.SEEK_END)  # a ZIP file ends with the length of its comment
     buffer.write(_SEAL_BYTES.to_bytes(2, "little"))
     digest = hashlib.sha256(buffer.getbuffer())
@@ -155,6 +158,7 @@ def _decode(data: bytes) -> Arrays:
         values = np.frombuffer(data, dtype.decode(), math.prod(shape), header.end()).copy()
         name = member.filename.removesuffix(".npy")
         arrays[name] = values.reshape(shape, order="F" if fortran == b"True" else "C")
+    arrays.pop("allow_pickle", None)  # version 0.1.0 stored it under NumPy before 2.2
     return arrays
 
 
