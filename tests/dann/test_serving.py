@@ -77,6 +77,9 @@ def test_every_form_of_a_batch_gives_one_answer(endpoint):
     forms += [SPINS[..., None], -SPINS]
     forms += [proto("DT_FLOAT", SPINS.shape, float_val=SPINS.ravel().tolist())]
     forms += [proto("DT_INT8", SPINS.shape, int_val=SPINS.ravel().tolist())]
+    halves = SPINS.astype("f2").view("u2").ravel().tolist()
+    forms += [proto("DT_HALF", SPINS.shape, half_val=halves)]
+    forms += [proto("DT_BOOL", SPINS.shape, bool_val=(SPINS > 0).ravel().tolist())]
     for inputs in [*({"spins": form} for form in forms), {"mask": endpoint.masks.mask()}]:
         outputs, _ = endpoint.predict(inputs)
         np.testing.assert_allclose(outputs["probability"], endpoint.mean, atol=1e-7)
@@ -113,6 +116,27 @@ def test_wrong_requests_get_their_status_and_what_is_on_offer(endpoint):
         with pytest.raises(grpc.RpcError, match=words) as failure:
             endpoint.predict(inputs, **options)
         assert failure.value.code() == code
+
+
+def test_values_are_read_from_the_field_of_their_type_alone(endpoint):
+    ones = [1] * 216
+    for dtype, values, words in [
+        ("DT_FLOAT", {"int_val": ones}, "float_val, but this one fills int_val"),
+        ("DT_FLOAT", {"double_val": [1]}, "fills double_val"),
+        ("DT_INT64", {"int_val": ones}, "int64_val"),
+        ("DT_BOOL", {"bool_val": ones[:100], "int_val": ones[100:]}, "int_val and bool_val"),
+        ("DT_INT8", {"tensor_content": bytes(216), "int_val": ones}, "tensor_content and int_val"),
+        ("DT_FLOAT", {}, "has 0 values"),
+        ("DT_INT8", {"int_val": [257] * 216}, "do not fit"),
+        ("DT_UINT8", {"int_val": [-1] * 216}, "do not fit"),
+        ("DT_HALF", {"half_val": [1 << 16]}, "do not fit"),
+    ]:
+        with pytest.raises(grpc.RpcError, match=words) as failure:
+            endpoint.predict({"spins": proto(dtype, (6, 6, 6), **values)})
+        assert failure.value.code() == StatusCode.INVALID_ARGUMENT
+    constant, _ = endpoint.predict({"spins": proto("DT_FLOAT", (6, 6, 6), float_val=[1])})
+    listed, _ = endpoint.predict({"spins": np.ones((6, 6, 6))})
+    assert constant["probability"] == listed["probability"]
 
 
 def test_new_versions_are_served_and_described_with_no_restart(endpoint, store):

@@ -1,6 +1,7 @@
 """Lattices from the tensors of TensorFlow Serving's requests."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -13,7 +14,17 @@ from spinperc_core.limits import MAX_MESSAGE_BYTES
 from spinperc_dann.models import pack_input
 from spinperc_dann.registry import Version
 
-_VALUE_FIELDS = "bool_val half_val float_val double_val int_val int64_val uint32_val uint64_val"
+_HEADER = ("dtype", "tensor_shape", "version_number")
+_TYPED_FIELDS = {
+    "bool_val": ["bool"],
+    "half_val": ["float16", "bfloat16"],
+    "float_val": ["float32"],
+    "double_val": ["float64"],
+    "int_val": ["int8", "int16", "int32", "uint8", "uint16"],
+    "int64_val": ["int64"],
+    "uint32_val": ["uint32"],
+    "uint64_val": ["uint64"],
+}
 
 
 def lattices_of(tensor: TensorProto, served: Version, mask: bool) -> Lattices:
@@ -36,25 +47,47 @@ def _values(tensor: TensorProto, count: int) -> NDArray:
         dtype = tf.as_dtype(tensor.dtype)
     except (TypeError, KeyError):
         dtype = tf.string
-    if not (dtype.is_bool or dtype.is_integer or dtype.is_floating):
-        raise InputError("the tensor's type must be an integer, a float or bool")
+    typed_field = _typed_field(dtype)
     # One typed value can fill a shape of any size, so the message's own limit does not bound it.
     if count * dtype.size > MAX_MESSAGE_BYTES:
         raise InputError(f"a tensor may hold {MAX_MESSAGE_BYTES >> 20} MiB; split the batch")
-    if content := tensor.tensor_content:
-        if len(content) != count * dtype.size:
-            raise InputError(
-                f"tensor_content has {len(content)} bytes, but the shape and the type "
-                f"{dtype.name} need {count * dtype.size}"
-            )
-        values = np.frombuffer(content, np.uint8 if dtype.is_bool else dtype.as_numpy_dtype)
+    filled = [field.name for field, _ in tensor.ListFields() if field.name not in _HEADER]
+    if filled == ["tensor_content"]:
+        values = _from_bytes(tensor.tensor_content, dtype, count)
+    elif filled in ([typed_field], []):
+        values = _from_list(getattr(tensor, typed_field), dtype, count)
     else:
-        typed = sum(len(getattr(tensor, field)) for field in _VALUE_FIELDS.split())
-        # TensorFlow would pad a short list with its last value, which hides a truncated lattice.
-        if typed != count and typed != 1:
-            raise InputError(f"the tensor has {typed} values, but its shape needs {count}")
-        try:
-            values = tf.make_ndarray(tensor)
-        except (TypeError, ValueError, OverflowError):
-            raise InputError(f"the tensor's values do not fit its type, {dtype.name}") from None
+        raise InputError(
+            f"a tensor of type {dtype.name} has its values in either tensor_content or "
+            f"{typed_field}, but this one fills {' and '.join(filled)}"
+        )
     return values if values.dtype.kind in "biuf" else values.astype(np.float32)  # bfloat16
+
+
+def _typed_field(dtype: tf.DType) -> str:
+    for field, names in _TYPED_FIELDS.items():
+        if dtype.name in names:
+            return field
+    raise InputError("the tensor's type must be bool, an integer of 8 to 64 bits, or a float of 16 to 64")
+
+
+def _from_bytes(content: bytes, dtype: tf.DType, count: int) -> NDArray:
+    if len(content) != count * dtype.size:
+        raise InputError(
+            f"tensor_content has {len(content)} bytes, but the shape and the type "
+            f"{dtype.name} need {count * dtype.size}"
+        )
+    return np.frombuffer(content, np.uint8 if dtype.is_bool else dtype.as_numpy_dtype)
+
+
+def _from_list(listed: Sequence[float], dtype: tf.DType, count: int) -> NDArray:
+    # One value for all sites is TensorFlow's form of a constant. It would pad any other short
+    # list with its last value, which hides a truncated lattice.
+    if len(listed) not in (count, 1):
+        raise InputError(f"the tensor has {len(listed)} values, but its shape needs {count}")
+    is_half = _typed_field(dtype) == "half_val"  # which lists the bits of each value
+    try:
+        values = np.fromiter(listed, np.uint16 if is_half else dtype.as_numpy_dtype)
+    except OverflowError:
+        raise InputError(f"the tensor's values do not fit its type, {dtype.name}") from None
+    return np.broadcast_to(values.view(dtype.as_numpy_dtype), count)
