@@ -15,7 +15,7 @@ import numpy as np
 import spinperc
 from benchmarks.harness import ROOT, T_C, TEMPERATURES, Row, contestant, timed
 from spinperc.local.minio import fetch_minio, start_minio
-from spinperc.local.processes import Supervisor, free_port
+from spinperc.local.processes import Supervisor
 from spinperc.local.stack import start_service
 from spinperc_core.settings import Settings
 from spinperc_core.store import open_store
@@ -41,9 +41,11 @@ def _case(size: int, temperature: float, count: int) -> str:
 def _through_grpc(scratch: Path) -> Iterator[Row]:
     with Supervisor(scratch / "logs") as supervisor:
         program, secret = fetch_minio(ROOT / ".cache/minio"), secrets.token_hex(16)
-        found = start_minio(supervisor, program, scratch / "minio", free_port(), secret)
+        found = start_minio(
+            supervisor, program, scratch / "minio", supervisor.reserve_port(), secret
+        )
         for name in ("sampler", "clusters", "pca"):
-            found |= start_service(supervisor, name, os.environ | found, free_port())
+            found |= start_service(supervisor, name, os.environ | found, supervisor.reserve_port())
         settings = Settings(**{k.removeprefix("SPINPERC_").lower(): v for k, v in found.items()})
         store, services = open_store(settings), Services(settings)
 

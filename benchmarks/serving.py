@@ -17,7 +17,7 @@ import numpy as np
 import spinperc
 from benchmarks.dann import ONEDNN, PEER, plain_network, random_weights
 from benchmarks.harness import T_C, Row, contestant, timed
-from spinperc.local.processes import Supervisor, free_port
+from spinperc.local.processes import Supervisor
 from spinperc.local.stack import start_service
 from spinperc_core.lattice import pack
 from spinperc_core.rpc import server
@@ -36,10 +36,10 @@ def rows(scratch: Path) -> Iterator[Row]:
     np.save(path, spinperc.sample(SIZE, T_C, LATTICES).spins)
     _publish()
     with Supervisor(scratch) as supervisor:
-        start_service(supervisor, "dann", dict(os.environ), port := free_port())
+        start_service(supervisor, "dann", dict(os.environ), port := supervisor.reserve_port())
         ours = contestant(f"{__name__}:clients", cores=cores, port=port, path=path, masks=False)
     with Supervisor(scratch) as supervisor:
-        command = [sys.executable, "-m", __name__, str(port := free_port())]
+        command = [sys.executable, "-m", __name__, str(port := supervisor.reserve_port())]
         supervisor.start("keras", command, os.environ | ONEDNN)
         peer = contestant(f"{__name__}:clients", cores=cores, port=port, path=path, masks=True)
     offline = contestant(f"{__name__}:offline", cores=cores, env=ONEDNN, path=path)
@@ -120,4 +120,6 @@ def _register_keras(grpc_server: Any, store: Any) -> list[str]:
 
 
 if __name__ == "__main__":
-    server.serve(_register_keras, load_settings(), "127.0.0.1", int(sys.argv[1]), None)
+    server.serve(
+        _register_keras, load_settings(), "127.0.0.1", int(sys.argv[1]), None, reserved=True
+    )

@@ -6,7 +6,7 @@ from secrets import token_hex
 import pytest
 
 from spinperc.local.minio import fetch_minio, start_minio
-from spinperc.local.processes import Supervisor, free_port
+from spinperc.local.processes import Supervisor
 from spinperc_core.rpc.client import connect
 from spinperc_core.rpc.server import Service
 from spinperc_core.settings import load_settings
@@ -58,7 +58,8 @@ def minio_program(pytestconfig):
 def minio_server(minio_program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("minio")
     with Supervisor(folder) as supervisor:
-        yield start_minio(supervisor, minio_program, folder / "data", free_port(), token_hex(16))
+        port = supervisor.reserve_port()
+        yield start_minio(supervisor, minio_program, folder / "data", port, token_hex(16))
 
 
 @pytest.fixture

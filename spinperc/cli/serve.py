@@ -13,6 +13,9 @@ def serve(
     metrics_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Serve Prometheus metrics here.")
     ] = None,
+    reserved: Annotated[
+        bool, typer.Option(hidden=True, help="Share the ports with the parent that holds them.")
+    ] = False,
 ) -> None:
     """Run one gRPC service."""
     from spinperc_core.rpc import server
@@ -20,4 +23,4 @@ def serve(
 
     settings = load_settings()
     register = import_module(f"spinperc_{service}.service").register
-    server.serve(register, settings, host, port, metrics_port)
+    server.serve(register, settings, host, port, metrics_port, reserved)

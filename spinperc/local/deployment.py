@@ -9,7 +9,8 @@ import httpx
 from filelock import Timeout
 
 from spinperc.local.minio import fetch_minio, start_minio
-from spinperc.local.processes import LOOPBACK, Supervisor, free_port, listening, python
+from spinperc.local.ports import LOOPBACK, listening
+from spinperc.local.processes import Supervisor, python
 from spinperc.local.running import environment_path, lock_of
 from spinperc.local.stack import Environment, base_environment, start_prefect, start_service
 from spinperc_core.errors import InputError
@@ -20,6 +21,12 @@ from spinperc_flows.study_file import preset_names
 # 8500 is where TensorFlow Serving's clients look.
 _PORTS = {"dann": 8500, "sampler": 8501, "clusters": 8502, "pca": 8503}
 _METRICS_OFFSET = 1000
+
+
+@dataclass(frozen=True)
+class _Port:
+    reserved: int  # where the child listens, and the other children call it
+    public: str  # the address that users are given
 
 
 @dataclass(frozen=True)
@@ -47,39 +54,49 @@ def run_deployment(settings: Settings, minio: bool, ready: Callable[[Addresses],
             stack.enter_context(lock_of(settings))
         except Timeout:
             raise InputError(f"`spinperc up` is already running for {settings.home}") from None
+        environment_file = environment_path(settings)
+        environment_file.unlink(missing_ok=True)  # a killed deployment's names ports that it lost
         supervisor = stack.enter_context(Supervisor(folder / "logs"))
+
+        def hold(wanted: int) -> _Port:
+            reserved = supervisor.reserve_port()
+            return _Port(reserved, f"{LOOPBACK}:{supervisor.publish_port(reserved, wanted)}")
+
+        ui = hold(4200)
+        ports = {name: hold(port) for name, port in _PORTS.items()}
+        metrics = {name: hold(port + _METRICS_OFFSET) for name, port in _PORTS.items()}
         env = base_environment(settings)
-        found = {"SPINPERC_TOKEN": settings.credential()}
+        for_users = {"SPINPERC_TOKEN": settings.credential()}
         if minio:
             program, secret = fetch_minio(settings.home / "minio"), settings.secret("minio")
-            data = settings.home / "minio" / "data"
-            found |= start_minio(supervisor, program, data, free_port(9000), secret)
+            data, s3 = settings.home / "minio" / "data", hold(9000)
+            store = start_minio(supervisor, program, data, s3.reserved, secret)
+            env |= store
+            for_users |= store | {"SPINPERC_S3_ENDPOINT": f"http://{s3.public}"}
         else:
             catalog.entries(open_store(settings))  # a store that refuses is reported now
 
-        ui_port = free_port(4200)
-        prefect = start_prefect(supervisor, env, folder / "prefect", ui_port, login, ui=True)
-        ports = {name: free_port(port) for name, port in _PORTS.items()}
-        metrics = {name: free_port(port + _METRICS_OFFSET) for name, port in _PORTS.items()}
+        prefect = start_prefect(supervisor, env, folder / "prefect", ui.reserved, login, ui=True)
         for name, port in ports.items():
-            found |= start_service(supervisor, name, env | found, port, metrics[name])
-        supervisor.wait_until(lambda: all(map(listening, [ui_port, *ports.values()])))
+            env |= start_service(supervisor, name, env, port.reserved, metrics[name].reserved)
+            for_users[f"SPINPERC_{name.upper()}_ADDRESS"] = port.public
+        awaited = [ui, *ports.values(), *metrics.values()]
+        supervisor.wait_until(lambda: all(listening(port.reserved) for port in awaited))
         runner = python("-m", "spinperc_flows.deployments")
-        supervisor.start("flows", runner, env | found | prefect, grace=3)
+        supervisor.start("flows", runner, env | prefect, grace=3)
         supervisor.wait_until(lambda: _deployments(prefect) >= len(preset_names()))
 
-        environment_file = environment_path(settings)
         stack.callback(environment_file.unlink, missing_ok=True)
         environment_file.write_text(
-            "".join(f"export {name}={shlex.quote(value)}\n" for name, value in found.items())
+            "".join(f"export {name}={shlex.quote(value)}\n" for name, value in for_users.items())
         )
         addresses = Addresses(
-            f"http://{LOOPBACK}:{ui_port}",
+            f"http://{ui.public}",
             login,
             settings.credential(),
-            {name: f"{LOOPBACK}:{port}" for name, port in ports.items()},
-            {name: f"http://{LOOPBACK}:{port}/metrics" for name, port in metrics.items()},
-            found,
+            {name: port.public for name, port in ports.items()},
+            {name: f"http://{port.public}/metrics" for name, port in metrics.items()},
+            for_users,
             str(environment_file),
             str(supervisor.logs),
         )

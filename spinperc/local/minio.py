@@ -9,7 +9,8 @@ from urllib.request import ProxyHandler, build_opener
 
 from filelock import FileLock
 
-from spinperc.local.processes import LOOPBACK, Supervisor
+from spinperc.local.ports import LOOPBACK
+from spinperc.local.processes import Supervisor
 from spinperc_core.errors import UnavailableError
 
 
@@ -43,7 +44,7 @@ async def _install(prefix: Path, cache: Path) -> None:
 def start_minio(
     supervisor: Supervisor, program: Path, data: Path, port: int, secret: str
 ) -> dict[str, str]:
-    """Start it, wait for it, and return the settings that lead to it."""
+    """Start it on a reserved port, wait for it, and return the settings that lead to it."""
     data.mkdir(parents=True, exist_ok=True)
     endpoint = f"http://{LOOPBACK}:{port}"
     env = {

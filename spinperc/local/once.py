@@ -10,7 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from spinperc.local.processes import Supervisor, free_port, listening, python
+from spinperc.local.ports import listening
+from spinperc.local.processes import Supervisor, python
 from spinperc.local.stack import Environment, base_environment, start_prefect, start_service
 from spinperc_core import errors
 from spinperc_core.settings import Settings
@@ -31,11 +32,11 @@ def run_once(study: Study, settings: Settings, listener: Listener) -> str:
             database.parent.mkdir()
             if template.exists():
                 shutil.copyfile(template, database)
-            port, login = free_port(), f"spinperc:{secrets.token_hex(20)}"
+            port, login = supervisor.reserve_port(), f"spinperc:{secrets.token_hex(20)}"
             found = start_prefect(supervisor, env, database.parent, port, login, ui=False)
             for name in _services_of(study):
                 if not getattr(settings, f"{name}_address"):
-                    found |= start_service(supervisor, name, env, free_port())
+                    found |= start_service(supervisor, name, env, supervisor.reserve_port())
             if not template.exists():
                 supervisor.wait_until(lambda: listening(port))
                 _keep_as_template(database, template)

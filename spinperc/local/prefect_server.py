@@ -5,16 +5,22 @@ while a study runs. Prefect leaves it to each client to ask again.
 """
 
 import asyncio
+import sys
 from functools import partial
 
+import uvicorn
 from prefect.server.api import server
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from spinperc.local.ports import shared_socket
 
 _RETRIES, _PAUSE_SECONDS = 100, 0.1
 
 
-def create_app() -> ASGIApp:
-    return partial(_retrying, server.create_app())
+def main(reserved_port: int) -> None:
+    app = partial(_retrying, server.create_app())
+    config = uvicorn.Config(app, interface="asgi3", log_level="warning", workers=1)
+    uvicorn.Server(config).run([shared_socket(reserved_port)])  # listens once the database is ready
 
 
 async def _retrying(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
@@ -48,3 +54,7 @@ async def _retrying(app: ASGIApp, scope: Scope, receive: Receive, send: Send) ->
         if await answered(last=retry == _RETRIES):
             break
         await asyncio.sleep(_PAUSE_SECONDS)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,17 +1,17 @@
 """Child processes that are restarted when they die, and that end with their parent."""
 
 import json
-import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from spinperc.local.ports import public_port, shared_socket
 from spinperc_core.errors import UnavailableError
 
-LOOPBACK = "127.0.0.1"
 _TETHER = Path(__file__).with_name("tether.py")
 _MOST_DEATHS, _MEMORY_SECONDS = 3, 6 * 3600  # so many deaths in that time are no accident
 
@@ -19,23 +19,6 @@ _MOST_DEATHS, _MEMORY_SECONDS = 3, 6 * 3600  # so many deaths in that time are n
 def python(*arguments: str) -> list[str]:
     """This interpreter, blind to modules that lie in the working folder."""
     return [sys.executable, "-P", *arguments]
-
-
-def free_port(wanted: int = 0) -> int:
-    """The wanted port if it is free, and otherwise any."""
-    try:
-        listener = socket.create_server((LOOPBACK, wanted))
-    except OSError:
-        listener = socket.create_server((LOOPBACK, 0))
-    # A closed connection keeps the system from handing the port to another process for a minute.
-    with listener, socket.create_connection(listener.getsockname()):
-        listener.accept()[0].close()
-        return listener.getsockname()[1]
-
-
-def listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0
 
 
 class Child:
@@ -77,6 +60,7 @@ class Supervisor:
         logs.mkdir(parents=True, exist_ok=True)
         self.logs = logs
         self.children: dict[str, Child] = {}
+        self._ports = ExitStack()
 
     def __enter__(self) -> Self:
         return self
@@ -86,6 +70,15 @@ class Supervisor:
             child.release()
         for child in self.children.values():
             child.tether.wait()
+        self._ports.close()
+
+    def reserve_port(self) -> int:
+        """A port for a child to listen on, with SO_REUSEPORT. It is held until all have ended."""
+        return self._ports.enter_context(shared_socket()).getsockname()[1]
+
+    def publish_port(self, reserved: int, wanted: int) -> int:
+        """A port for users that leads to a reserved one: the wanted port, if that is free."""
+        return self._ports.enter_context(public_port(wanted, reserved))
 
     def start(
         self, name: str, command: Sequence[str], env: Mapping[str, str], grace: float = 0.5

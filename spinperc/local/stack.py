@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from spinperc.local.processes import LOOPBACK, Supervisor, python
+from spinperc.local.ports import LOOPBACK
+from spinperc.local.processes import Supervisor, python
 from spinperc_core.settings import Settings
 
 Environment = dict[str, str]
@@ -25,8 +26,9 @@ def base_environment(settings: Settings) -> Environment:
 def start_service(
     supervisor: Supervisor, name: str, env: Environment, port: int, metrics_port: int | None = None
 ) -> Environment:
+    """On ports that the supervisor has reserved."""
     metrics = ["--metrics-port", str(metrics_port)] if metrics_port else []
-    command = python("-m", "spinperc", "serve", name, "--port", str(port), *metrics)
+    command = python("-m", "spinperc", "serve", name, "--reserved", "--port", str(port), *metrics)
     supervisor.start(name, command, env | {"SPINPERC_DRAIN_SECONDS": "0"})
     return {f"SPINPERC_{name.upper()}_ADDRESS": f"{LOOPBACK}:{port}"}
 
@@ -58,8 +60,6 @@ def start_prefect(
         for service in ("EVENT_PERSISTER", "TASK_RUN_RECORDER", "TRIGGERS"):
             server[f"PREFECT_SERVER_SERVICES_{service}_ENABLED"] = "false"
         client |= {"PREFECT_LOGGING_LEVEL": "WARNING", "PREFECT_LOGGING_TO_API_ENABLED": "false"}
-    command = python("-m", "uvicorn", "--factory", "spinperc.local.prefect_server:create_app")
-    command += ["--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]
-    command += ["--interface", "asgi3"]
+    command = python("-m", "spinperc.local.prefect_server", str(port))
     supervisor.start("prefect", command, {**env, **client, **server}, grace=3 if ui else 0)
     return client

@@ -15,7 +15,6 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from spinperc.local.processes import free_port
 from spinperc_core import errors
 from spinperc_core.rpc.client import call_metadata, connect, result_of
 from spinperc_core.rpc.metrics import serve_metrics
@@ -26,6 +25,7 @@ from spinperc_core.settings import load_settings
 from spinperc_core.threads import checkpoint, thread_count
 from spinperc_core.v1 import sampler_pb2, sampler_pb2_grpc
 from spinperc_flows.calls import Services
+from tests.ports import free_port
 
 Request = sampler_pb2.SampleRequest
 

@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 from spinperc.api.store import delete_unused
-from spinperc.local.processes import free_port
 from spinperc_core.errors import (
     DamagedError,
     InputError,
@@ -22,6 +21,7 @@ from spinperc_core.errors import (
 )
 from spinperc_core.store import datasets, documents, open_store
 from spinperc_core.store.base import derive_key
+from tests.ports import free_port
 
 
 @pytest.fixture(params=["folder", "minio"])

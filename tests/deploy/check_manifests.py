@@ -14,7 +14,8 @@ from functools import partial
 
 import pytest
 
-from spinperc.local.processes import LOOPBACK, Supervisor, free_port
+from spinperc.local.ports import LOOPBACK
+from spinperc.local.processes import Supervisor
 from tests.deploy.manifests import (
     DEPLOY,
     ROOT,
@@ -26,6 +27,7 @@ from tests.deploy.manifests import (
     parse,
     pods,
 )
+from tests.ports import free_port
 
 OVERLAYS = sorted(path.name for path in (DEPLOY / "overlays").iterdir())
 run = partial(subprocess.run, capture_output=True, text=True)

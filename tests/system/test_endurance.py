@@ -6,7 +6,8 @@ import grpc
 import psutil
 import pytest
 
-from spinperc.local.processes import Supervisor, free_port, listening
+from spinperc.local.ports import listening
+from spinperc.local.processes import Supervisor
 from spinperc.local.stack import start_service
 from spinperc_core.rpc.client import call_metadata, connect, result_of
 from spinperc_core.v1 import sampler_pb2, sampler_pb2_grpc
@@ -17,7 +18,7 @@ from tests.system.running import Machine, wait_for
 def sampler(tmp_path_factory, cache):
     folder = tmp_path_factory.mktemp("endurance")
     with Machine(folder, cache) as machine, Supervisor(folder) as supervisor:
-        start_service(supervisor, "sampler", machine.env, port := free_port())
+        start_service(supervisor, "sampler", machine.env, port := supervisor.reserve_port())
         supervisor.wait_until(lambda: listening(port))
         stub = sampler_pb2_grpc.SamplerStub(connect(f"127.0.0.1:{port}", machine.settings))
         metadata = call_metadata(machine.settings)

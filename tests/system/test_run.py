@@ -12,11 +12,12 @@ import pytest
 
 import spinperc
 from spinperc.local.minio import start_minio
-from spinperc.local.processes import Supervisor, free_port
+from spinperc.local.processes import Supervisor
 from spinperc.local.stack import start_service
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset
 from spinperc_dann.registry import find_version
+from tests.ports import free_port
 from tests.system.running import NAME, STUDY, Machine, finish, wait_for
 
 DATA = ("lattices", "masks", "census", "pca", "models")
@@ -78,7 +79,8 @@ def killed(tmp_path_factory, cache, minio_program, undisturbed):
     """The same study through MinIO, with every process killed on the way, one after another."""
     folder = tmp_path_factory.mktemp("killed")
     with Machine(folder, cache) as machine, Supervisor(folder / "minio") as keeper:
-        machine.env |= start_minio(keeper, minio_program, folder / "s3", free_port(), token_hex(16))
+        port = keeper.reserve_port()
+        machine.env |= start_minio(keeper, minio_program, folder / "s3", port, token_hex(16))
         machine.env["SPINPERC_FAN_OUT"] = "1"
         store, machine.before = machine.store, {}
 
@@ -165,7 +167,7 @@ def test_damaged_objects_are_noticed_and_remade(machine, undisturbed):
 def test_two_runs_at_once_and_three_sampler_replicas(machine, undisturbed):
     """The runs race for the same objects, and one spreads its sampling over the replicas."""
     with Supervisor(machine.folder / "replicas") as replicas:
-        ports = [free_port() for _ in range(3)]
+        ports = [replicas.reserve_port() for _ in range(3)]
         for number, port in enumerate(ports):
             env = machine.env | {"SPINPERC_THREADS": str(number + 1)}
             start_service(replicas, "sampler", env, port)

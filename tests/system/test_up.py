@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -15,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import spinperc
 from spinperc_flows.study_file import preset_names
+from tests.ports import can_share, can_take
 from tests.system.running import Machine, finish, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -28,6 +30,8 @@ def up(tmp_path_factory, cache, minio_program):
         (installed / "prefix").symlink_to(minio_program.parent.parent)
         (installed / "complete").touch()
         machine.process = machine.start("up", "--minio", "--json")
+        wait_for(lambda: machine.processes("serve", "dann"))
+        machine.open_while_starting = [port for port in (4200, 8500, 9500) if can_take(port)]
         machine.addresses = json.loads(machine.process.stdout.readline())
         machine.env |= machine.addresses["environment"]
         login = tuple(machine.addresses["login"].split(":"))
@@ -40,6 +44,15 @@ def test_every_preset_is_a_deployment_behind_the_login(up):
     deployments = up.api.post("/deployments/filter").json()
     assert sorted(deployment["name"] for deployment in deployments) == preset_names()
     assert up.api.post("/deployments/filter", auth=None).status_code == 401
+
+
+def test_every_port_that_is_named_is_held_from_the_start_and_shared_with_nobody(up):
+    assert up.open_while_starting == []
+    ports = set(re.findall(r"127\.0\.0\.1:(\d+)", json.dumps(up.addresses)))
+    assert len(ports) == 10 and not any(can_share(int(port)) for port in ports)
+    token = {"authorization": f"Bearer {up.addresses['token']}"}
+    for url in up.addresses["metrics"].values():
+        assert "spinperc_calls" in httpx.get(url, headers=token, trust_env=False).text
 
 
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")

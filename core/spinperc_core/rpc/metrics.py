@@ -10,7 +10,9 @@ from prometheus_client import MetricsHandler
 from spinperc_core.rpc.guard import authorised
 
 
-def serve_metrics(host: str, port: int, credential: str) -> ThreadingHTTPServer:
+def serve_metrics(
+    host: str, port: int, credential: str, reserved: bool = False
+) -> ThreadingHTTPServer:
     class Handler(MetricsHandler):
         timeout = 10
 
@@ -23,6 +25,9 @@ def serve_metrics(host: str, port: int, credential: str) -> ThreadingHTTPServer:
         def log_message(self, format: str, *args: Any) -> None:
             """Scrapes would drown the log."""
 
-    server = ThreadingHTTPServer((host, port), Handler)
+    class Server(ThreadingHTTPServer):
+        allow_reuse_port = reserved
+
+    server = Server((host, port), Handler)
     threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()
     return server

@@ -26,7 +26,6 @@ Register = Callable[[grpc.Server, Store], list[str]]
 
 _OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    ("grpc.so_reuseport", 0),
     # Clients look a name up again only when a connection ends. Retiring connections, with no
     # limit on the calls still using them, is how clients find replicas that were added later.
     ("grpc.max_connection_age_ms", 20_000),
@@ -37,10 +36,15 @@ _OPTIONS = [
 
 
 class Service:
-    """A started server. Port 0 picks a free port."""
+    """A started server. Port 0 picks a free port. A `reserved` one is shared with its holder."""
 
     def __init__(
-        self, register: Register, settings: Settings, host: str = "127.0.0.1", port: int = 0
+        self,
+        register: Register,
+        settings: Settings,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        reserved: bool = False,
     ) -> None:
         # One call more than there are threads keeps the cores busy while another waits on I/O.
         long = Admission(thread_count() + 1, settings.queue)
@@ -48,7 +52,7 @@ class Service:
         self.server = grpc.server(
             ThreadPoolExecutor(long.capacity + short.capacity + 16, "call"),
             interceptors=[Guard(settings.credential(), long, short)],
-            options=_OPTIONS,
+            options=[*_OPTIONS, ("grpc.so_reuseport", int(reserved))],
         )
         names = register(self.server, open_store(settings))
         self.health = health.HealthServicer()
@@ -79,7 +83,12 @@ class Service:
 
 
 def serve(
-    register: Register, settings: Settings, host: str, port: int, metrics_port: int | None
+    register: Register,
+    settings: Settings,
+    host: str,
+    port: int,
+    metrics_port: int | None,
+    reserved: bool = False,
 ) -> None:
     """Serve until SIGTERM or SIGINT, and then drain."""
     handler = logging.StreamHandler()
@@ -91,9 +100,9 @@ def serve(
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
-    service = Service(register, settings, host, port)
+    service = Service(register, settings, host, port, reserved)
     if metrics_port is not None:
-        serve_metrics(host, metrics_port, settings.credential())
+        serve_metrics(host, metrics_port, settings.credential(), reserved)
     log.info("serving", extra={"address": service.address, "threads": thread_count()})
     while not stopping.wait(0.5):  # another thread may take the signal, which wakes no wait
         pass

@@ -68,7 +68,9 @@ def _typed_field(dtype: tf.DType) -> str:
     for field, names in _TYPED_FIELDS.items():
         if dtype.name in names:
             return field
-    raise InputError("the tensor's type must be bool, an integer of 8 to 64 bits, or a float of 16 to 64")
+    raise InputError(
+        "the tensor's type must be bool, an integer of 8 to 64 bits, or a float of 16 to 64"
+    )
 
 
 def _from_bytes(content: bytes, dtype: tf.DType, count: int) -> NDArray:
