@@ -16,7 +16,7 @@ import numpy as np
 
 import spinperc
 from benchmarks.dann import ONEDNN, PEER, plain_network, random_weights
-from benchmarks.harness import T_C, Row, contestant, timed
+from benchmarks.harness import ROOT, T_C, Row, contestant, timed
 from spinperc.local.processes import Supervisor
 from spinperc.local.stack import start_service
 from spinperc_core.lattice import pack
@@ -40,7 +40,7 @@ def rows(scratch: Path) -> Iterator[Row]:
         ours = contestant(f"{__name__}:clients", cores=cores, port=port, path=path, masks=False)
     with Supervisor(scratch) as supervisor:
         command = [sys.executable, "-m", __name__, str(port := supervisor.reserve_port())]
-        supervisor.start("keras", command, os.environ | ONEDNN)
+        supervisor.start("keras", command, os.environ | ONEDNN | {"PYTHONPATH": str(ROOT)})
         peer = contestant(f"{__name__}:clients", cores=cores, port=port, path=path, masks=True)
     offline = contestant(f"{__name__}:offline", cores=cores, env=ONEDNN, path=path)
     labelling = contestant("benchmarks.peers.clusters:measure", peers=True, path=path, repeats=3)

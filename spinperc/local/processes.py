@@ -37,6 +37,7 @@ class Child:
                 stdout=log,
                 stderr=log,
                 env=self.env,
+                cwd=self.log.parent,
                 bufsize=0,
                 start_new_session=True,  # Ctrl-C goes to the parent, which ends things in order
             )
@@ -56,6 +57,12 @@ class Child:
 
 
 class Supervisor:
+    """Children work in the folder of their logs.
+
+    Prefect takes settings from .env, prefect.toml and pyproject.toml in the working folder, and the
+    user's could name the user's own database.
+    """
+
     def __init__(self, logs: Path) -> None:
         logs.mkdir(parents=True, exist_ok=True)
         self.logs = logs

@@ -10,10 +10,28 @@ from spinperc_core.settings import Settings
 
 Environment = dict[str, str]
 
+_PATH_VARIABLES = (
+    "PYTHONPATH",
+    "LD_LIBRARY_PATH",
+    "NUMBA_CACHE_DIR",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "TMPDIR",
+    "SPINPERC_TLS_CA",
+    "SPINPERC_TLS_CERTIFICATE",
+    "SPINPERC_TLS_KEY",
+)
+
 
 def base_environment(settings: Settings) -> Environment:
     """The caller's, less any Prefect settings, which could send a study to another server."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    env = {}
+    for name, value in os.environ.items():
+        if name.upper() in _PATH_VARIABLES and value:  # children have another working folder
+            paths = (str(Path(path).absolute()) for path in value.split(os.pathsep))
+            env[name] = os.pathsep.join(paths)
+        elif not name.upper().startswith("PREFECT_"):  # Prefect reads its names in any case
+            env[name] = value
     direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), LOOPBACK]))
     return env | {
         "SPINPERC_HOME": str(settings.home),

@@ -5,6 +5,7 @@ import pytest
 
 from spinperc.local.ports import LOOPBACK, listening, shared_socket
 from spinperc.local.processes import Supervisor, python
+from spinperc.local.stack import base_environment
 from spinperc_core.errors import UnavailableError
 from tests.ports import can_share, can_take, free_port
 
@@ -41,3 +42,12 @@ def test_the_port_of_a_server_that_would_share_it_is_left_to_it(tmp_path):
     with other, Supervisor(tmp_path) as supervisor:
         theirs = other.getsockname()[1]
         assert supervisor.publish_port(supervisor.reserve_port(), theirs) != theirs
+
+
+def test_relative_paths_lead_a_child_to_the_same_files(settings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SPINPERC_TLS_CA", "ca.pem")
+    monkeypatch.setenv("PYTHONPATH", "mine:/theirs")
+    env = base_environment(settings)
+    assert env["SPINPERC_TLS_CA"] == f"{tmp_path}/ca.pem"
+    assert env["PYTHONPATH"] == f"{tmp_path}/mine:/theirs"

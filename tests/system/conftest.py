@@ -20,6 +20,7 @@ def machine(tmp_path, cache):
 def undisturbed(tmp_path_factory, cache):
     """A machine on which STUDY has run into `out`, with the folder store."""
     with Machine(tmp_path_factory.mktemp("undisturbed"), cache) as machine:
+        machine.own_prefect = machine.use_prefect()
         machine.first_run = machine.spinperc("run", *STUDY, "--out", "out")
         machine.left_running = machine.processes()
         yield machine

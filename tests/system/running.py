@@ -70,6 +70,21 @@ class Machine:
     def spinperc(self, *arguments, status=0, wrapper=()):
         return finish(self.start(*arguments, wrapper=wrapper), status)
 
+    def use_prefect(self):
+        """Name a database of the user's in every way that Prefect reads. Returns their folder."""
+        own = self.folder / "own-prefect"
+        own.mkdir()
+        url = f"sqlite+aiosqlite:///{own}/prefect.db"
+        name, table = "PREFECT_SERVER_DATABASE_CONNECTION_URL", f'connection_url = "{url}"'
+        (self.folder / ".env").write_text(f"{name}={url}")
+        (self.folder / "prefect.toml").write_text(f"[server.database]\n{table}")
+        (self.folder / "pyproject.toml").write_text(f"[tool.prefect.server.database]\n{table}")
+        profiles = self.folder / "profiles.toml"
+        profiles.write_text(f'active = "own"\n[profiles.own]\n{name} = "{url}"')
+        self.env |= {name: url, name.lower(): url, "PREFECT_PROFILES_PATH": str(profiles)}
+        self.env |= {"PREFECT_HOME": str(own), "UVICORN_ENV_FILE": str(self.folder / ".env")}
+        return own
+
     def results(self, out="out"):
         return json.loads((self.folder / out / "results.json").read_text())
 

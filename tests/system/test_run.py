@@ -37,6 +37,10 @@ def test_a_run_gives_the_report_and_leaves_nothing_running(undisturbed):
         assert 4.1 < estimates[estimator]["threshold"]["value"] < 4.9
 
 
+def test_the_users_own_prefect_is_left_alone(undisturbed):
+    assert not list(undisturbed.own_prefect.iterdir())
+
+
 def test_the_name_stays_text_and_no_secret_is_written(undisturbed):
     assert "<b>a/" not in (undisturbed.folder / "out/report.html").read_text()
     assert undisturbed.results()["study"]["name"] == NAME

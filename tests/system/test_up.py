@@ -29,6 +29,7 @@ def up(tmp_path_factory, cache, minio_program):
         installed.mkdir()
         (installed / "prefix").symlink_to(minio_program.parent.parent)
         (installed / "complete").touch()
+        machine.own_prefect = machine.use_prefect()
         machine.process = machine.start("up", "--minio", "--json")
         wait_for(lambda: machine.processes("serve", "dann"))
         machine.open_while_starting = [port for port in (4200, 8500, 9500) if can_take(port)]
@@ -145,6 +146,10 @@ def test_cancelling_stops_the_work_in_the_services(up):
     up.api.post(f"/flow_runs/{run['id']}/set_state", json={"state": {"type": "CANCELLING"}})
     assert final_state(up, run) == "CANCELLED"
     wait_for(lambda: not busy(), seconds=5)
+
+
+def test_the_users_own_prefect_is_left_alone(up):
+    assert not list(up.own_prefect.iterdir())
 
 
 def test_no_secret_is_logged_and_ctrl_c_stops_it_all(up):
