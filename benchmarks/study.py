@@ -39,7 +39,7 @@ def rows(scratch: Path) -> Iterator[Row]:
         masks = {"points": points, "count": study.samples, "processes": CORES, "peers": True}
         fitted = [t for t in study.scan.values() if study.in_pca_window(t)]
         learners = {"fitted": fitted, "controls": study.controls, "env": ONEDNN}
-        learners["work"] = _trainings(study_key(study))
+        learners["work"] = _trainings(study_key(study, []))
         sampling, _ = timed(
             partial(contestant, "benchmarks.peers.scripts:save_masks", **data, **masks)
         )

@@ -15,23 +15,32 @@ from spinperc_core.threads import parallel_map
 from spinperc_flows.study import Study
 
 
-def study_key(study: Study) -> str:
-    return catalog.entry_key("study", study.name, study=study.model_dump(exclude_defaults=True))
+def study_key(study: Study, imported: list[str]) -> str:
+    """`imported` are the references of its imported data, whose names may pass to other data."""
+    content = {"imported": sorted(imported)} if imported else {}
+    fields = study.model_dump(exclude_defaults=True)
+    return catalog.entry_key("study", study.name, study=fields, **content)
 
 
 def begin(store: Store, study: Study, imported: list[str]) -> Entry:
-    """Mark the study as running, and withdraw whatever an earlier run left damaged."""
-    entry = catalog.find_entry(store, study_key(study))
-    if entry:
-        _verified(store, entry)
-    entry = entry or Entry("study", study.name, study_key(study), imported)
-    details = {"finished": False, "study": study.model_dump()}
+    """Mark the study as running, and withdraw whatever an earlier run left damaged.
+
+    A study that has finished before stays finished, with its report, however this run ends.
+    """
+    key = study_key(study, imported)
+    if earlier := catalog.find_entry(store, key):
+        _verified(store, earlier)
+    # Read anew, since another run may have finished it meanwhile.
+    entry = catalog.find_entry(store, key) or Entry(
+        "study", study.name, key, imported, details={"finished": False}
+    )
+    details = entry.details | {"running": True, "study": study.model_dump()}
     return catalog.write_entry(store, replace(entry, details=details))
 
 
 def finish(store: Store, entry: Entry, datasets: list[str], files: dict[str, bytes]) -> Entry:
     stored = {path: catalog.put_file(store, data) for path, data in files.items()}
-    details = entry.details | {"finished": True, "code": _code_version()}
+    details = entry.details | {"finished": True, "running": False, "code": _code_version()}
     return catalog.write_entry(
         store, replace(entry, datasets=datasets, files=stored, details=details)
     )
@@ -41,9 +50,9 @@ def report_files(store: Store, entry: Entry) -> dict[str, bytes]:
     return {path: catalog.get_file(store, file) for path, file in entry.files.items()}
 
 
-def finished_entry(store: Store, study: Study) -> Entry | None:
+def finished_entry(store: Store, key: str) -> Entry | None:
     """The study's entry, if this code finished it and all its data and files are whole."""
-    entry = catalog.find_entry(store, study_key(study))
+    entry = catalog.find_entry(store, key)
     if not (entry and entry.finished and entry.details.get("code") == _code_version()):
         return None
     try:

@@ -1,7 +1,7 @@
 """What the store holds, and freeing it.
 
 An object is freed only when nothing that remains can need it. A finished entry lists what it
-needs. One that is unfinished or cannot be read does not, so whatever it might need is kept.
+needs. One that is running or cannot be read does not, so whatever it might need is kept.
 """
 
 import re
@@ -89,7 +89,7 @@ def delete(store: Store, name: str) -> Freed:
         _withdraw_models(store, entry, others)
     store.delete(entry.key)
     freed = _free(inventory, others, inventory.needs(entry), str(entry))
-    if not entry.finished or entry.kind == "damaged" or not _known(inventory, entry):
+    if entry.running or entry.kind == "damaged" or not _known(inventory, entry):
         freed.notes.append("It did not list all its data; spinperc delete --unused frees the rest.")
     return freed
 
@@ -99,7 +99,7 @@ def delete_unused(store: Store) -> Freed:
     inventory = _Inventory(store)
     _require_readable(inventory.entries)
     manifests = [key for key in inventory.bytes if key.endswith(".json")]
-    unknown = [e for e in inventory.entries if not (e.finished and _known(inventory, e))]
+    unknown = [e for e in inventory.entries if e.running or not _known(inventory, e)]
     if not unknown:
         return _free(inventory, inventory.entries, set(inventory.bytes), None)
     listed = inventory.objects([dataset.key for dataset in inventory.datasets(manifests)])
@@ -130,7 +130,7 @@ def _free(inventory: _Inventory, others: list[Entry], keys: set[str], deleted: s
     served = [key for each in registry.list_versions(inventory.store) for key in each.models]
     keys = keys - inventory.objects(served).union(*map(inventory.needs, others))
     notes = []
-    for running in (other for other in others if not other.finished and other.kind != "import"):
+    for running in (other for other in others if other.running and other.kind != "import"):
         # It may be reading any data set of its sizes, whichever run made that.
         sizes = {*running.details.get("study", {}).get("sizes", ())}
         sizes |= {dataset.size for dataset in inventory.datasets(running.datasets)}
@@ -140,8 +140,8 @@ def _free(inventory: _Inventory, others: list[Entry], keys: set[str], deleted: s
         if kept := [each.key for each in made if each.size in sizes or not sizes]:
             keys -= inventory.objects(kept)
             notes.append(
-                f"{len(kept)} data sets were kept for the unfinished {running}. Once it is "
-                "finished or deleted, spinperc delete --unused frees them."
+                f"{len(kept)} data sets were kept for an unfinished run of the {running}. Once it "
+                "is finished or deleted, spinperc delete --unused frees them."
             )
     # Manifests first, so that an interrupted deletion leaves no data set with holes.
     for key in sorted(keys, key=lambda key: not key.endswith(".json")):

@@ -7,7 +7,7 @@ from typing import Any
 from spinperc.api.output_folder import OutputFolder
 from spinperc.api.progress_bars import progress_bars
 from spinperc.local.once import run_once
-from spinperc_core.errors import DamagedError, NotFoundError
+from spinperc_core.errors import DamagedError, InputError, NotFoundError
 from spinperc_core.settings import load_settings
 from spinperc_core.store import Store, catalog, open_store
 from spinperc_dann.registry import find_version
@@ -36,16 +36,18 @@ def run(
     if fields:
         resolved = load_study(resolved, fields)
     path = None if out is None else Path(out).expanduser()
-    folder = OutputFolder(path, resolved.name, records.study_key(resolved))
-    folder.check()
     settings = load_settings()
     store = open_store(settings)
-    if resolved.imported:
-        imported_orders(resolved, store)  # refuses a mismatch before anything starts
-    entry = records.finished_entry(store, resolved)
-    if not (entry and _in_service(store, entry)):
+    orders = imported_orders(resolved, store)  # refuses a mismatch before anything starts
+    key = records.study_key(resolved, [order.imported for order in orders if order.imported])
+    folder = OutputFolder(path, resolved.name, key)
+    folder.check()
+    entry = records.finished_entry(store, key)
+    # Only a run that ends takes away the mark that a stopped one left.
+    if not entry or entry.running or not _in_service(store, entry):
         with progress_bars(progress) as listener:
-            key = run_once(resolved, settings, listener)
+            if run_once(resolved, settings, listener) != key:
+                raise InputError("imported: the data was replaced as the study began; run it again")
         if (entry := catalog.find_entry(store, key)) is None:
             raise DamagedError(f"the finished study's entry {key} is gone; run it again")
     folder.write(records.report_files(store, entry))

@@ -2,6 +2,7 @@
 
 An entry lists the data sets and files that it needs, and so keeps them from being freed. While
 its work runs it cannot list them yet, so it is written first with `details["finished"]` false.
+A finished study that runs again stays finished, and has `details["running"]` true meanwhile.
 """
 
 import hashlib
@@ -43,6 +44,11 @@ class Entry:
     @property
     def finished(self) -> bool:
         return bool(self.details.get("finished", True))
+
+    @property
+    def running(self) -> bool:
+        """Whether work has begun and not ended, and so may need data that is not listed."""
+        return not self.finished or bool(self.details.get("running"))
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name!r} (id {self.id})" if self.name else f"id {self.id}"
