@@ -41,9 +41,7 @@ def _case(size: int, temperature: float, count: int) -> str:
 def _through_grpc(scratch: Path) -> Iterator[Row]:
     with Supervisor(scratch / "logs") as supervisor:
         program, secret = fetch_minio(ROOT / ".cache/minio"), secrets.token_hex(16)
-        found = start_minio(
-            supervisor, program, scratch / "minio", supervisor.reserve_port(), secret
-        )
+        found = start_minio(supervisor, program, scratch / "minio", secret)
         for name in ("sampler", "clusters", "pca"):
             found |= start_service(supervisor, name, os.environ | found, supervisor.reserve_port())
         settings = Settings(**{k.removeprefix("SPINPERC_").lower(): v for k, v in found.items()})

@@ -58,8 +58,7 @@ def minio_program(pytestconfig):
 def minio_server(minio_program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("minio")
     with Supervisor(folder) as supervisor:
-        port = supervisor.reserve_port()
-        yield start_minio(supervisor, minio_program, folder / "data", port, token_hex(16))
+        yield start_minio(supervisor, minio_program, folder / "data", token_hex(16))
 
 
 @pytest.fixture

@@ -69,10 +69,11 @@ def run_deployment(settings: Settings, minio: bool, ready: Callable[[Addresses],
         for_users = {"SPINPERC_TOKEN": settings.credential()}
         if minio:
             program, secret = fetch_minio(settings.home / "minio"), settings.secret("minio")
-            data, s3 = settings.home / "minio" / "data", hold(9000)
-            store = start_minio(supervisor, program, data, s3.reserved, secret)
+            store = start_minio(supervisor, program, settings.home / "minio" / "data", secret)
+            reserved = int(store["SPINPERC_S3_ENDPOINT"].rpartition(":")[2])
+            endpoint = f"http://{LOOPBACK}:{supervisor.publish_port(reserved, 9000)}"
             env |= store
-            for_users |= store | {"SPINPERC_S3_ENDPOINT": f"http://{s3.public}"}
+            for_users |= store | {"SPINPERC_S3_ENDPOINT": endpoint}
         else:
             catalog.entries(open_store(settings))  # a store that refuses is reported now
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 import sys
 from pathlib import Path
 from urllib.error import URLError
@@ -41,11 +42,10 @@ async def _install(prefix: Path, cache: Path) -> None:
     await rattler.install(records, prefix, cache_dir=cache, show_progress=False)
 
 
-def start_minio(
-    supervisor: Supervisor, program: Path, data: Path, port: int, secret: str
-) -> dict[str, str]:
+def start_minio(supervisor: Supervisor, program: Path, data: Path, secret: str) -> dict[str, str]:
     """Start it on a reserved port, wait for it, and return the settings that lead to it."""
     data.mkdir(parents=True, exist_ok=True)
+    port = supervisor.reserve_port(socket.SO_REUSEADDR)  # MinIO tries it without SO_REUSEPORT
     endpoint = f"http://{LOOPBACK}:{port}"
     env = {
         "PATH": os.environ.get("PATH", ""),

@@ -16,11 +16,11 @@ LOOPBACK = "127.0.0.1"
 _CHUNK_BYTES = 1 << 18
 
 
-def shared_socket(port: int = 0) -> socket.socket:
-    """Bound with SO_REUSEPORT, and not listening. Port 0 picks one that nothing else has."""
+def shared_socket(port: int = 0, option: int = socket.SO_REUSEPORT) -> socket.socket:
+    """Bound with this option, and not listening. Port 0 picks one that nothing else has."""
     # asyncio sends without delay only on a socket that names its protocol.
     bound = socket.socket(proto=socket.IPPROTO_TCP)
-    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    bound.setsockopt(socket.SOL_SOCKET, option, 1)
     bound.bind((LOOPBACK, port))
     return bound
 

@@ -1,6 +1,7 @@
 """Child processes that are restarted when they die, and that end with their parent."""
 
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -79,9 +80,9 @@ class Supervisor:
             child.tether.wait()
         self._ports.close()
 
-    def reserve_port(self) -> int:
-        """A port for a child to listen on, with SO_REUSEPORT. It is held until all have ended."""
-        return self._ports.enter_context(shared_socket()).getsockname()[1]
+    def reserve_port(self, option: int = socket.SO_REUSEPORT) -> int:
+        """A port for a child to listen on, with this option. It is held until all have ended."""
+        return self._ports.enter_context(shared_socket(0, option)).getsockname()[1]
 
     def publish_port(self, reserved: int, wanted: int) -> int:
         """A port for users that leads to a reserved one: the wanted port, if that is free."""

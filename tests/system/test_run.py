@@ -83,8 +83,7 @@ def killed(tmp_path_factory, cache, minio_program, undisturbed):
     """The same study through MinIO, with every process killed on the way, one after another."""
     folder = tmp_path_factory.mktemp("killed")
     with Machine(folder, cache) as machine, Supervisor(folder / "minio") as keeper:
-        port = keeper.reserve_port()
-        machine.env |= start_minio(keeper, minio_program, folder / "s3", port, token_hex(16))
+        machine.env |= start_minio(keeper, minio_program, folder / "s3", token_hex(16))
         machine.env["SPINPERC_FAN_OUT"] = "1"
         store, machine.before = machine.store, {}
 
