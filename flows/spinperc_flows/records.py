@@ -40,10 +40,23 @@ def begin(store: Store, study: Study, imported: list[str]) -> Entry:
 
 def finish(store: Store, entry: Entry, datasets: list[str], files: dict[str, bytes]) -> Entry:
     stored = {path: catalog.put_file(store, data) for path, data in files.items()}
-    details = entry.details | {"finished": True, "running": False, "code": _code_version()}
+    turn = 1 + _last_other_turn(store, entry)
+    ended = {"finished": True, "running": False, "code": _code_version(), "turn": turn}
+    details = entry.details | ended
     return catalog.write_entry(
         store, replace(entry, datasets=datasets, files=stored, details=details)
     )
+
+
+def make_latest(store: Store, entry: Entry) -> None:
+    """Let the name mean this finished study again, if a namesake has run since."""
+    if entry.turn <= (last := _last_other_turn(store, entry)):
+        catalog.write_entry(store, replace(entry, details=entry.details | {"turn": last + 1}))
+
+
+def _last_other_turn(store: Store, entry: Entry) -> int:
+    namesakes = catalog.finished_studies(store, entry.name)
+    return max((other.turn for other in namesakes if other.key != entry.key), default=0)
 
 
 def report_files(store: Store, entry: Entry) -> dict[str, bytes]:

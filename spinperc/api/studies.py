@@ -50,6 +50,7 @@ def run(
                 raise InputError("imported: the data was replaced as the study began; run it again")
         if (entry := catalog.find_entry(store, key)) is None:
             raise DamagedError(f"the finished study's entry {key} is gone; run it again")
+    records.make_latest(store, entry)
     folder.write(records.report_files(store, entry))
     return Results(folder.path.absolute())
 

@@ -50,6 +50,11 @@ class Entry:
         """Whether work has begun and not ended, and so may need data that is not listed."""
         return not self.finished or bool(self.details.get("running"))
 
+    @property
+    def turn(self) -> int:
+        """Of the studies that share a name, the last one run has the highest. 0 if not known."""
+        return self.details.get("turn", 0)
+
     def __str__(self) -> str:
         return f"{self.kind} {self.name!r} (id {self.id})" if self.name else f"id {self.id}"
 
@@ -108,6 +113,12 @@ def entries(store: Store, folder: str = CATALOG) -> list[Entry]:
 def entries_named(store: Store, kind: Kind, name: str) -> list[Entry]:
     """The entries of one kind and name, the damaged ones included."""
     return entries(store, _folder(kind, name))
+
+
+def finished_studies(store: Store, name: str) -> list[Entry]:
+    """Those of one name, in the order in which they were last run."""
+    studies = (entry for entry in entries_named(store, "study", name) if entry.kind == "study")
+    return sorted((study for study in studies if study.finished), key=lambda study: study.turn)
 
 
 def choose(among: list[Entry], name: str, what: str = "entry") -> Entry:
