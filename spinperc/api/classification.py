@@ -20,11 +20,12 @@ REQUEST_SECONDS = 300
 
 @dataclass(frozen=True, eq=False)
 class Classification:
-    """One value for each lattice, shape (count,)."""
+    """One value for each lattice, shape (count,). NaN where it is unlike the model's training."""
 
     probability: NDArray[np.float32]  # of the low-temperature phase, or the percolating one
     spread: NDArray[np.float32]  # its standard deviation over the ensemble's networks
     version: int  # of the model that answered
+    study: str  # that trained it: its name, its id and its system
 
 
 def classify(
@@ -38,6 +39,8 @@ def classify(
     `spins` holds ±1, 0/1 or bool; with `mask`, it holds ready masks of the largest cluster. The
     endpoint at SPINPERC_DANN_ADDRESS answers if that is set. Otherwise a running
     `spinperc up --minio` is asked, and failing that the store is read.
+
+    A lattice unlike those that the networks were trained on gets no phase: its values are NaN.
     """
     lattices = spins if isinstance(spins, Lattices) else pack_input(spins, mask)
     settings = load_settings()
@@ -48,11 +51,11 @@ def classify(
             return _ask(address, settings, lattices, model, version, mask)
     library = _library(tuple(settings))
     library.version.cache_clear()
-    served = library.version(model, version)
+    served, study = library.version(model, version)
     probability, spread = library.model(served, lattices.size, lattices.dim).classify(
         lattices, mask
     )
-    return Classification(probability.astype("f"), spread.astype("f"), served.version)
+    return Classification(probability.astype("f"), spread.astype("f"), served.version, study)
 
 
 @lru_cache(1)
@@ -87,7 +90,7 @@ def _ask(
                     "version": None if version is None else {"value": version},
                 },
                 inputs={"mask" if mask else "spins": tensor},
-                output_filter=list(outputs),
+                output_filter=[*outputs, "study"],
             )
             try:
                 reply = stub.Predict(request, REQUEST_SECONDS, call_metadata(settings))
@@ -97,4 +100,5 @@ def _ask(
             for output, values in outputs.items():
                 values.extend(reply.outputs[output].float_val)
     probability, spread = (np.array(values, np.float32) for values in outputs.values())
-    return Classification(probability, spread, reply.model_spec.version.value)
+    study = reply.outputs["study"].string_val[0].decode()
+    return Classification(probability, spread, reply.model_spec.version.value, study)

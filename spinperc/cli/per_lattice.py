@@ -36,7 +36,8 @@ def print_columns(results: Results) -> None:
                 if name not in columns:
                     columns[name] = stack.enter_context(tempfile.TemporaryFile("w+"))
                 comma = ", " if columns[name].tell() else ""
-                columns[name].write(comma + json.dumps(values.tolist(), allow_nan=False)[1:-1])
+                text = json.dumps(values.tolist()).replace("NaN", "null")
+                columns[name].write(comma + text[1:-1])
         opening = json.dumps(constants)[:-1] + (", " if constants else "")
         for name, column in columns.items():
             sys.stdout.write(f'{opening}"{name}": [')
@@ -59,15 +60,26 @@ def print_summary(results: Results) -> None:
         for control, row in zip(controls[: MOST_LISTED + 1 - len(listed)], table, strict=False):
             listed.append([len(listed), *_cells(dim, size, control, row)])
         for control in np.unique(controls).tolist():
-            sums[dim, size, control] = sums[dim, size, control] + table[controls == control].sum(0)
+            rows = table[controls == control]
+            known = np.array([np.nansum(rows, axis=0), np.isfinite(rows).sum(axis=0)])
+            sums[dim, size, control] = sums[dim, size, control] + known
     if len(listed) <= MOST_LISTED:
         print_table(["lattice", *header], listed)
         return
-    means = ([int(row[0]), *_cells(*at, row / row[0])] for at, row in sorted(sums.items()))
+    means = (
+        [int(counts[0]), *_cells(*at, totals / np.where(counts, counts, np.nan))]
+        for at, (totals, counts) in sorted(sums.items())
+    )
     print_table(["lattices", *header], means)
     print("These are means. --json gives the values of each lattice.")
 
 
 def _cells(dim: int, size: int, control: float, row: NDArray) -> list[str]:
-    numbers = (f"{value:.0f}" if value >= 1000 else f"{value:.4g}" for value in row[1:])
+    numbers = map(_number, row[1:])
     return [f"{size}{'²' if dim == 2 else '³'}", f"{control:.8g}" if control else "", *numbers]
+
+
+def _number(value: float) -> str:
+    if np.isnan(value):
+        return "none"
+    return f"{value:.0f}" if value >= 1000 else f"{value:.4g}"

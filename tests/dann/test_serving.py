@@ -23,11 +23,14 @@ from spinperc_core.errors import InputError, NotFoundError
 from spinperc_core.lattice import pack
 from spinperc_core.rpc.client import call_metadata, connect
 from spinperc_core.rpc.server import Service
+from spinperc_core.store.datasets import Dataset, publish
 from spinperc_dann import models
 from spinperc_dann.export import export_saved_model
 from spinperc_dann.inference import Predictor
 from spinperc_dann.registry import list_versions, publish_version
 from spinperc_dann.service import register
+from spinperc_flows import records
+from spinperc_flows.study_file import load_study
 from tests.dann.helpers import store_model
 
 NAME = "../a <study>"
@@ -185,6 +188,37 @@ def test_classify_gives_the_same_from_the_store_and_from_the_endpoint(endpoint, 
         np.testing.assert_array_equal(remote.spread, local.spread)
     with pytest.raises(NotFoundError, match="no model named 'quick'"):
         spinperc.classify(SPINS)
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_name_does_not_pass_to_an_earlier_study_of_another_system(
+    endpoint, store, monkeypatch, remote
+):
+    def finish(networks, **fields):
+        study = load_study("quick", {"name": NAME, **fields})
+        return records.finish(store, records.begin(store, study, []), networks, {})
+
+    if remote:
+        monkeypatch.setenv("SPINPERC_DANN_ADDRESS", endpoint.address)
+    first = finish(list_versions(store, NAME)[0].models, field=0.5)
+    finish([], field=0.5, measure_only=True)
+    study = spinperc.classify(SPINS, NAME).study
+    assert first.id in study and "field = 0.5" in study
+
+    later = finish([], field=0)
+    with pytest.raises(InputError, match=f"{later.id}.* no networks. Version 1 .*{first.id}"):
+        spinperc.classify(SPINS, NAME)
+    assert spinperc.classify(SPINS, NAME, version=1).study == study
+    records.make_latest(store, first)
+    assert spinperc.classify(SPINS, NAME).study == study
+
+
+def test_networks_of_a_run_that_stopped_are_named_by_their_data(store):
+    data = publish(store, Dataset("masks/a.json", 6, 3, {"model": "ising", "field": 0.5}, []))
+    model, _ = store_model(store, 6, datasets=[data.key])
+    publish_version(store, "stopped", [model])
+    _, study = models.Library(store).version("stopped", None)
+    assert "no finished study" in study and "field = 0.5" in study
 
 
 def test_a_model_refuses_the_input_that_it_was_not_trained_on(store):

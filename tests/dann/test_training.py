@@ -7,6 +7,7 @@ import pytest
 import spinperc
 from spinperc_core import threads
 from spinperc_core.errors import CancelledError
+from spinperc_core.lattice import pack
 from spinperc_core.rpc.client import call_metadata, result_of
 from spinperc_core.rpc.messages import blocks_from_message
 from spinperc_core.store.datasets import open_dataset
@@ -15,7 +16,9 @@ from spinperc_dann import ranges as rule
 from spinperc_dann import scan as scans
 from spinperc_dann.ensemble import train_ensemble
 from spinperc_dann.learner import Learner, Recipe
+from spinperc_dann.models import Library
 from spinperc_dann.ranges import Ranges
+from spinperc_dann.registry import find_version
 from spinperc_dann.scan import open_scan
 from spinperc_dann.service import register
 from tests.dann.helpers import CONTROLS, step_at, store_points
@@ -55,7 +58,12 @@ def test_search_finds_a_known_transition(store, train, settings, centre, at_high
     request = dann_pb2.PublishRequest(name="known", models=[result.model])
     assert result_of(train.stub.Publish(request, metadata=call_metadata(settings))).version == 1
     spins = np.random.default_rng(0).random((2, 10, 10)) < np.array([0.85, 0.15])[:, None, None]
-    assert spinperc.classify(spins, "known").probability.round().tolist() == [1, 0]
+    assert spinperc.classify(spins, "known", mask=True).probability.round().tolist() == [1, 0]
+    for _, key in points:  # the model remembers what it was trained on
+        store.delete(key)
+    chequered = np.indices((1, 10, 10)).sum(axis=0) % 2
+    model = Library(store).model(find_version(store, "known"), 10, 2)
+    assert np.isnan(model.classify(pack(chequered), mask=True)).all()
 
 
 @pytest.mark.parametrize(

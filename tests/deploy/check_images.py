@@ -18,6 +18,7 @@ import httpx
 import numpy as np
 import pytest
 
+import spinperc
 from spinperc_core.settings import SERVICES
 from spinperc_flows.study_file import load_study, preset_names
 from tests.deploy.cluster import Cluster
@@ -122,7 +123,7 @@ def test_the_flow_runner_imports_exports_lists_and_deletes(cluster, artifacts):
 
 def test_the_dann_serves_and_exports_the_model(cluster, artifacts):
     (dann,) = cluster.named("dann")
-    hot = np.random.default_rng(1).choice([-1, 1], (8, 8, 8))
+    (hot,) = spinperc.sample(8, 5.5, 1).spins
     np.save(dann.scratch / "two.npy", [np.ones_like(hot), hot])
     classify = "env SPINPERC_DANN_ADDRESS=dann:8500 spinperc classify two.npy --json"
     ordered, disordered = json.loads(run(dann, classify))["probability"]

@@ -13,8 +13,11 @@ import pytest
 import spinperc
 from spinperc.api.store import list_entries
 from spinperc.files.exporting import export
+from spinperc_core.lattice import pack
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset, verify
+from spinperc_dann.models import Library
+from spinperc_dann.registry import find_version
 from spinperc_flows.results import Results
 from spinperc_flows.study_file import load_study
 
@@ -44,6 +47,17 @@ def test_lattices_come_back_as_they_went_in(expected, store, tmp_path, name):
 def test_the_studys_model_predicts_as_it_did(expected):
     found = spinperc.classify(expected["classified"], model="old").probability
     assert np.ptp(found) > 0.5
+    assert np.allclose(found, expected["probability"], atol=1e-4)
+
+
+def test_the_studys_model_gives_no_phase_to_the_unlike_and_serves_without_its_data(expected, store):
+    shape = expected["classified"][:1].shape
+    chequered = pack(np.indices(shape).sum(axis=0) % 2)
+    assert np.isnan(spinperc.classify(chequered, model="old").probability).all()
+    for key, _ in list(store.list("masks")):
+        store.delete(key)
+    model = Library(store).model(find_version(store, "old"), chequered.size, chequered.dim)
+    found, _ = model.classify(pack(expected["classified"]), mask=False)
     assert np.allclose(found, expected["probability"], atol=1e-4)
 
 

@@ -67,6 +67,17 @@ def test_the_studys_model_classifies(undisturbed):
     assert [p > 0.5 for p in json.loads(printed)["probability"]] == [True] * 8 + [False] * 8
 
 
+def test_noise_gets_no_phase_and_the_study_is_named(undisturbed):
+    noise = np.random.default_rng(0).random((48, 12, 12, 12)) < 0.7
+    np.save(undisturbed.folder / "noise.npy", noise)
+    command = "classify", "noise.npy", "--model", NAME
+    printed = json.loads(undisturbed.spinperc(*command, "--json").stdout)
+    assert printed["probability"] == printed["spread"] == [None] * 48
+    shown = undisturbed.spinperc(*command).stdout
+    assert "none" in shown and "48 of 48 lattices get no phase" in shown
+    assert catalog.entries(undisturbed.store)[0].id in printed["study"] in shown
+
+
 def test_another_study_is_refused_this_folder(undisturbed):
     refusal = undisturbed.spinperc("run", *STUDY, "--set=seed=2", "--out", "out", status=2)
     assert "another study" in refusal.stderr

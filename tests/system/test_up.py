@@ -11,6 +11,7 @@ import time
 from contextlib import closing
 
 import httpx
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -105,6 +106,8 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
     assert (up.folder / "report/report.html").exists()
     monkeypatch.setenv("SPINPERC_HOME", str(up.home))  # enough to find the endpoint
     assert spinperc.classify(spinperc.sample(16, 3.5, 4).spins, "quick").probability.min() > 0.5
+    noise = spinperc.classify(np.random.default_rng(0).random((4, 16, 16, 16)) < 0.8, "quick")
+    assert np.isnan(noise.probability).all() and "study 'quick'" in noise.study
 
 
 def final_state(up, run):

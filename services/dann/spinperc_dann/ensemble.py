@@ -28,6 +28,7 @@ from spinperc_core.store.datasets import (
 )
 from spinperc_core.threads import Progress, no_progress, parallel_map
 from spinperc_dann import ranges as rule
+from spinperc_dann.experience import survey
 from spinperc_dann.inference import Predictor
 from spinperc_dann.learner import Learner, Recipe
 from spinperc_dann.pool import Pool
@@ -70,6 +71,8 @@ def train_ensemble(scan: Scan, recipe: Recipe, progress: Progress = no_progress)
             return model
     job = _Job(scan, recipe, key.removesuffix("/manifest.json"), progress)
     notes = job.run()
+    if "members" in notes:
+        notes["regions"] = survey(scan.store, parameters)
     shards = [job.shards[name] for name in sorted(job.shards)]
     return publish(scan.store, Dataset(key, scan.size, scan.dim, parameters, shards, notes))
 

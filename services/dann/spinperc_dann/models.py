@@ -15,7 +15,10 @@ from spinperc_core.store import Store
 from spinperc_core.store.datasets import Dataset, open_dataset, read_shard
 from spinperc_core.threads import parallel_slices
 from spinperc_dann.batching import Batcher
+from spinperc_dann.experience import ignores_sign, regions_of
 from spinperc_dann.inference import Predictor
+from spinperc_dann.likeness import Region, describe
+from spinperc_dann.origin import name_study
 from spinperc_dann.registry import Version, find_version
 from spinperc_dann.weights import Weights
 
@@ -41,18 +44,29 @@ def member_weights(store: Store, model: Dataset) -> Iterator[Weights]:
 class Model:
     """The ensemble of one size."""
 
-    def __init__(self, dataset: Dataset, members: Predictor) -> None:
-        self.dataset, self.members = dataset, members
+    def __init__(self, dataset: Dataset, members: Predictor, regions: dict[str, Region]) -> None:
+        self.dataset, self.members, self.regions = dataset, members, regions
         self._batchers = {mask: Batcher(partial(self._outputs, mask)) for mask in (False, True)}
 
     def _outputs(self, mask: bool, lattices: Lattices) -> NDArray:
         made = self.dataset.parameters
+        forms = {"mask" if mask else "spins": lattices}
         if not mask and made["input"] != "spins":
-            lattices = largest_mask(lattices, made["input"], made["bond_probability"])
-        return self.members.probabilities(lattices)
+            lattices = forms["mask"] = largest_mask(
+                lattices, made["input"], made["bond_probability"]
+            )
+        outputs = self.members.probabilities(lattices)
+        # Spins are judged before their masks, which keep only a part of them.
+        if kind := next((kind for kind in forms if kind in self.regions), None):
+            described = describe(forms[kind], ignores_sign(made["input"], kind))
+            outputs[~self.regions[kind].holds(described, outputs.mean(axis=1) > 0.5)] = np.nan
+        return outputs
 
     def classify(self, lattices: Lattices, mask: bool) -> tuple[NDArray, NDArray]:
-        """The mean and the standard deviation of the members' P₁, for spins or for ready masks."""
+        """The mean and the standard deviation of the members' P₁, for spins or for ready masks.
+
+        Both are NaN for a lattice unlike those of the training.
+        """
         made = self.dataset.parameters
         if mask and made["input"] == "spins":
             raise InputError("this model was trained on raw spins; give it spins, not masks")
@@ -89,12 +103,15 @@ class Library:
             )
         return self._load(served.models[served.sizes.index(size)])
 
-    def _version(self, name: str, version: int | None) -> Version:
-        return find_version(self.store, name, version)
+    def _version(self, name: str, version: int | None) -> tuple[Version, str]:
+        """With the study that it is from, in words."""
+        served = find_version(self.store, name, version)
+        return served, name_study(self.store, served, chosen=version is not None)
 
     def _read(self, key: str) -> Model:
         model = open_dataset(self.store, key)
-        return Model(model, Predictor(member_weights(self.store, model), model.size, model.dim))
+        members = Predictor(member_weights(self.store, model), model.size, model.dim)
+        return Model(model, members, regions_of(self.store, model))
 
 
 def _footprint(model: Model) -> int:

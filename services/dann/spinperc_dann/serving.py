@@ -21,10 +21,15 @@ from spinperc_dann.tensors import lattices_of
 SIGNATURE = "serving_default"
 MASK_SIGNATURE = "mask"  # the same, for clients that send every input that a signature lists
 INPUTS = {SIGNATURE: "spins", MASK_SIGNATURE: "mask"}
-OUTPUTS = {"probabilities": (-1, 2), "probability": (-1,), "spread": (-1,)}
+OUTPUTS = {
+    "probabilities": ("DT_FLOAT", (-1, 2)),
+    "probability": ("DT_FLOAT", (-1,)),
+    "spread": ("DT_FLOAT", (-1,)),
+    "study": ("DT_STRING", ()),
+}
 
 
-def _served(library: Library, spec: Any) -> Version:
+def _served(library: Library, spec: Any) -> tuple[Version, str]:
     if spec.version_label:
         raise InputError("versions have numbers, not labels; give a number, or none for the latest")
     return library.version(spec.name, spec.version.value if spec.HasField("version") else None)
@@ -39,7 +44,7 @@ class Prediction(prediction_service_pb2_grpc.PredictionServiceServicer):
         self.library = library
 
     def Predict(self, request: Any, context: Any) -> Any:
-        served = _served(self.library, request.model_spec)
+        served, study = _served(self.library, request.model_spec)
         signature = request.model_spec.signature_name or SIGNATURE
         if signature not in INPUTS:
             raise InputError(f"the signatures are {', '.join(INPUTS)}, not {signature[:80]!r}")
@@ -60,26 +65,29 @@ class Prediction(prediction_service_pb2_grpc.PredictionServiceServicer):
         _stamp(response.model_spec, served)
         for name in set(request.output_filter or OUTPUTS):
             tensor = response.outputs[name]  # typed values, as TensorFlow Serving's own replies
-            tensor.dtype = tf.float32.as_datatype_enum
+            tensor.dtype = OUTPUTS[name][0]
+            if name == "study":
+                tensor.string_val.append(study.encode())
+                continue
             for length in outputs[name].shape:
                 tensor.tensor_shape.dim.add(size=length)
             tensor.float_val.extend(outputs[name].ravel().tolist())
         return response
 
     def GetModelMetadata(self, request: Any, context: Any) -> Any:
-        served = _served(self.library, request.model_spec)
+        served, _ = _served(self.library, request.model_spec)
         if set(request.metadata_field) != {"signature_def"}:
             raise InputError("metadata_field must be 'signature_def'")
 
-        def described(name: str, shape: tuple[int, ...]) -> dict[str, Any]:
+        def described(name: str, dtype: str, shape: tuple[int, ...]) -> dict[str, Any]:
             axes = {"dim": [{"size": length} for length in shape]}
-            return {"name": f"{name}:0", "dtype": "DT_FLOAT", "tensor_shape": axes}
+            return {"name": f"{name}:0", "dtype": dtype, "tensor_shape": axes}
 
         side = served.sizes[0] if len(served.sizes) == 1 else -1
         signatures = {
             signature: {
-                "inputs": {name: described(name, (-1, *(side,) * served.dim))},
-                "outputs": {each: described(each, shape) for each, shape in OUTPUTS.items()},
+                "inputs": {name: described(name, "DT_FLOAT", (-1, *(side,) * served.dim))},
+                "outputs": {each: described(each, *form) for each, form in OUTPUTS.items()},
                 "method_name": tf.saved_model.PREDICT_METHOD_NAME,
             }
             for signature, name in INPUTS.items()
@@ -98,7 +106,7 @@ class Status(model_service_pb2_grpc.ModelServiceServicer):
     def GetModelStatus(self, request: Any, context: Any) -> Any:
         spec = request.model_spec
         if spec.WhichOneof("version_choice"):
-            versions = [_served(self.library, spec).version]
+            versions = [_served(self.library, spec)[0].version]
         else:
             versions = sorted(version_keys(self.library.store, spec.name), reverse=True)
         statuses = [{"version": each, "state": "AVAILABLE", "status": {}} for each in versions]
