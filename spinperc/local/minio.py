@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 import sys
 from pathlib import Path
 from urllib.error import URLError
@@ -9,7 +10,8 @@ from urllib.request import ProxyHandler, build_opener
 
 from filelock import FileLock
 
-from spinperc.local.processes import LOOPBACK, Supervisor
+from spinperc.local.ports import LOOPBACK
+from spinperc.local.processes import Supervisor
 from spinperc_core.errors import UnavailableError
 
 
@@ -40,11 +42,10 @@ async def _install(prefix: Path, cache: Path) -> None:
     await rattler.install(records, prefix, cache_dir=cache, show_progress=False)
 
 
-def start_minio(
-    supervisor: Supervisor, program: Path, data: Path, port: int, secret: str
-) -> dict[str, str]:
-    """Start it, wait for it, and return the settings that lead to it."""
+def start_minio(supervisor: Supervisor, program: Path, data: Path, secret: str) -> dict[str, str]:
+    """Start it on a reserved port, wait for it, and return the settings that lead to it."""
     data.mkdir(parents=True, exist_ok=True)
+    port = supervisor.reserve_port(socket.SO_REUSEADDR)  # MinIO tries it without SO_REUSEPORT
     endpoint = f"http://{LOOPBACK}:{port}"
     env = {
         "PATH": os.environ.get("PATH", ""),

@@ -6,12 +6,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from spinperc.local.ports import public_port, shared_socket
 from spinperc_core.errors import UnavailableError
 
-LOOPBACK = "127.0.0.1"
 _TETHER = Path(__file__).with_name("tether.py")
 _MOST_DEATHS, _MEMORY_SECONDS = 3, 6 * 3600  # so many deaths in that time are no accident
 
@@ -19,23 +20,6 @@ _MOST_DEATHS, _MEMORY_SECONDS = 3, 6 * 3600  # so many deaths in that time are n
 def python(*arguments: str) -> list[str]:
     """This interpreter, blind to modules that lie in the working folder."""
     return [sys.executable, "-P", *arguments]
-
-
-def free_port(wanted: int = 0) -> int:
-    """The wanted port if it is free, and otherwise any."""
-    try:
-        listener = socket.create_server((LOOPBACK, wanted))
-    except OSError:
-        listener = socket.create_server((LOOPBACK, 0))
-    # A closed connection keeps the system from handing the port to another process for a minute.
-    with listener, socket.create_connection(listener.getsockname()):
-        listener.accept()[0].close()
-        return listener.getsockname()[1]
-
-
-def listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0
 
 
 class Child:
@@ -54,6 +38,7 @@ class Child:
                 stdout=log,
                 stderr=log,
                 env=self.env,
+                cwd=self.log.parent,
                 bufsize=0,
                 start_new_session=True,  # Ctrl-C goes to the parent, which ends things in order
             )
@@ -73,10 +58,17 @@ class Child:
 
 
 class Supervisor:
+    """Children work in the folder of their logs.
+
+    Prefect takes settings from .env, prefect.toml and pyproject.toml in the working folder, and the
+    user's could name the user's own database.
+    """
+
     def __init__(self, logs: Path) -> None:
         logs.mkdir(parents=True, exist_ok=True)
         self.logs = logs
         self.children: dict[str, Child] = {}
+        self._ports = ExitStack()
 
     def __enter__(self) -> Self:
         return self
@@ -86,6 +78,15 @@ class Supervisor:
             child.release()
         for child in self.children.values():
             child.tether.wait()
+        self._ports.close()
+
+    def reserve_port(self, option: int = socket.SO_REUSEPORT) -> int:
+        """A port for a child to listen on, with this option. It is held until all have ended."""
+        return self._ports.enter_context(shared_socket(0, option)).getsockname()[1]
+
+    def publish_port(self, reserved: int, wanted: int) -> int:
+        """A port for users that leads to a reserved one: the wanted port, if that is free."""
+        return self._ports.enter_context(public_port(wanted, reserved))
 
     def start(
         self, name: str, command: Sequence[str], env: Mapping[str, str], grace: float = 0.5

@@ -12,11 +12,12 @@ import pytest
 
 import spinperc
 from spinperc.local.minio import start_minio
-from spinperc.local.processes import Supervisor, free_port
+from spinperc.local.processes import Supervisor
 from spinperc.local.stack import start_service
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset
 from spinperc_dann.registry import find_version
+from tests.ports import free_port
 from tests.system.running import NAME, STUDY, Machine, finish, wait_for
 
 DATA = ("lattices", "masks", "census", "pca", "models")
@@ -34,6 +35,10 @@ def test_a_run_gives_the_report_and_leaves_nothing_running(undisturbed):
     # The largest cluster falls near T_c = 4.51; lattices this small only place it roughly.
     for estimator in ("pca", "dann"):
         assert 4.1 < estimates[estimator]["threshold"]["value"] < 4.9
+
+
+def test_the_users_own_prefect_is_left_alone(undisturbed):
+    assert not list(undisturbed.own_prefect.iterdir())
 
 
 def test_the_name_stays_text_and_no_secret_is_written(undisturbed):
@@ -62,6 +67,17 @@ def test_the_studys_model_classifies(undisturbed):
     assert [p > 0.5 for p in json.loads(printed)["probability"]] == [True] * 8 + [False] * 8
 
 
+def test_noise_gets_no_phase_and_the_study_is_named(undisturbed):
+    noise = np.random.default_rng(0).random((48, 12, 12, 12)) < 0.7
+    np.save(undisturbed.folder / "noise.npy", noise)
+    command = "classify", "noise.npy", "--model", NAME
+    printed = json.loads(undisturbed.spinperc(*command, "--json").stdout)
+    assert printed["probability"] == printed["spread"] == [None] * 48
+    shown = undisturbed.spinperc(*command).stdout
+    assert "none" in shown and "48 of 48 lattices get no phase" in shown
+    assert catalog.entries(undisturbed.store)[0].id in printed["study"] in shown
+
+
 def test_another_study_is_refused_this_folder(undisturbed):
     refusal = undisturbed.spinperc("run", *STUDY, "--set=seed=2", "--out", "out", status=2)
     assert "another study" in refusal.stderr
@@ -78,7 +94,7 @@ def killed(tmp_path_factory, cache, minio_program, undisturbed):
     """The same study through MinIO, with every process killed on the way, one after another."""
     folder = tmp_path_factory.mktemp("killed")
     with Machine(folder, cache) as machine, Supervisor(folder / "minio") as keeper:
-        machine.env |= start_minio(keeper, minio_program, folder / "s3", free_port(), token_hex(16))
+        machine.env |= start_minio(keeper, minio_program, folder / "s3", token_hex(16))
         machine.env["SPINPERC_FAN_OUT"] = "1"
         store, machine.before = machine.store, {}
 
@@ -165,7 +181,7 @@ def test_damaged_objects_are_noticed_and_remade(machine, undisturbed):
 def test_two_runs_at_once_and_three_sampler_replicas(machine, undisturbed):
     """The runs race for the same objects, and one spreads its sampling over the replicas."""
     with Supervisor(machine.folder / "replicas") as replicas:
-        ports = [free_port() for _ in range(3)]
+        ports = [replicas.reserve_port() for _ in range(3)]
         for number, port in enumerate(ports):
             env = machine.env | {"SPINPERC_THREADS": str(number + 1)}
             start_service(replicas, "sampler", env, port)

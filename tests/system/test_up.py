@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -10,11 +11,13 @@ import time
 from contextlib import closing
 
 import httpx
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import spinperc
 from spinperc_flows.study_file import preset_names
+from tests.ports import can_share, can_take
 from tests.system.running import Machine, finish, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -27,7 +30,10 @@ def up(tmp_path_factory, cache, minio_program):
         installed.mkdir()
         (installed / "prefix").symlink_to(minio_program.parent.parent)
         (installed / "complete").touch()
+        machine.own_prefect = machine.use_prefect()
         machine.process = machine.start("up", "--minio", "--json")
+        wait_for(lambda: machine.processes("serve", "dann"))
+        machine.open_while_starting = [port for port in (4200, 8500, 9500) if can_take(port)]
         machine.addresses = json.loads(machine.process.stdout.readline())
         machine.env |= machine.addresses["environment"]
         login = tuple(machine.addresses["login"].split(":"))
@@ -40,6 +46,15 @@ def test_every_preset_is_a_deployment_behind_the_login(up):
     deployments = up.api.post("/deployments/filter").json()
     assert sorted(deployment["name"] for deployment in deployments) == preset_names()
     assert up.api.post("/deployments/filter", auth=None).status_code == 401
+
+
+def test_every_port_that_is_named_is_held_from_the_start_and_shared_with_nobody(up):
+    assert up.open_while_starting == []
+    ports = set(re.findall(r"127\.0\.0\.1:(\d+)", json.dumps(up.addresses)))
+    assert len(ports) == 10 and not any(can_share(int(port)) for port in ports)
+    token = {"authorization": f"Bearer {up.addresses['token']}"}
+    for url in up.addresses["metrics"].values():
+        assert "spinperc_calls" in httpx.get(url, headers=token, trust_env=False).text
 
 
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
@@ -91,6 +106,8 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
     assert (up.folder / "report/report.html").exists()
     monkeypatch.setenv("SPINPERC_HOME", str(up.home))  # enough to find the endpoint
     assert spinperc.classify(spinperc.sample(16, 3.5, 4).spins, "quick").probability.min() > 0.5
+    noise = spinperc.classify(np.random.default_rng(0).random((4, 16, 16, 16)) < 0.8, "quick")
+    assert np.isnan(noise.probability).all() and "study 'quick'" in noise.study
 
 
 def final_state(up, run):
@@ -132,6 +149,10 @@ def test_cancelling_stops_the_work_in_the_services(up):
     up.api.post(f"/flow_runs/{run['id']}/set_state", json={"state": {"type": "CANCELLING"}})
     assert final_state(up, run) == "CANCELLED"
     wait_for(lambda: not busy(), seconds=5)
+
+
+def test_the_users_own_prefect_is_left_alone(up):
+    assert not list(up.own_prefect.iterdir())
 
 
 def test_no_secret_is_logged_and_ctrl_c_stops_it_all(up):
