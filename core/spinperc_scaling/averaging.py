@@ -19,7 +19,7 @@ from spinperc_scaling.form import Fit, Form, Unknowns
 from spinperc_scaling.frame import Frame
 
 _NEGLIGIBLE = 16  # a cut whose criterion is this far above the best one's weighs under 0.04%
-_SHARES = {1: 0.6827, 2: 0.9545, 3: 0.9973}  # of the weight that so many errors must hold
+_SHARES = {1: 0.6827, 2: 0.9545, 4: 0.9973}  # of the weight that so many errors must hold
 
 
 @dataclass(frozen=True, eq=False)

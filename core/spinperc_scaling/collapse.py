@@ -108,7 +108,8 @@ def _collapse(
     check_usable(curves, advice).required()
     if not options.scale_y:
         checks.append(check_single_transition(curves, advice).required())
-        _require_no_y_exponent(curves, options, advice)
+        if len(size_crossings(curves)) < 2:
+            _require_no_y_exponent(curves, options, advice)
     frame = _locate(curves, options)
     table = with_error_floor(curves, frame)
     if replicas is None and max(map(len, table.by_size())) > _MOST_POINTS:
@@ -131,15 +132,18 @@ def _collapse(
     chi2, dof = found.mean(lambda fit: fit.chi2), max(found.mean(lambda fit: fit.dof), 1)
     threshold, nu, exponent = _estimates(found, table, replicas, max(1, chi2 / dof) ** 0.5)
     chi2 *= inflation**2
-    checks.append(
-        diagnosis.check_bounds(curves, threshold, nu, options.unknowns, advice).required()
-    )
+    bounds = diagnosis.check_bounds(curves, threshold, nu, options.unknowns, advice)
+    if not bounds.passed:
+        _require_no_y_exponent(curves, options, advice)
+    checks.append(bounds.required())
     checks.append(diagnosis.check_quality(chi2, dof, correlation, advice))
     if options.threshold is None:
         drift, added = diagnosis.check_drift(frame, options.unknowns, found, advice)
         checks.append(drift)
         threshold = threshold.widened(added)
     statistics = diagnosis.check_statistics(nu, advice)
+    if options.scale_y and options.threshold is None:
+        statistics.required()  # no crossing pins the threshold, so it is as open as ν
     checks.append(statistics)
     return Collapse(
         threshold=threshold,
@@ -214,12 +218,12 @@ def _estimates(
 
 def _require_no_y_exponent(curves: Curves, options: Options, advice: Advice) -> None:
     """Curves that do not cross may merge in a tail, which must not pass for a threshold."""
-    if advice.scale_y is None or len(size_crossings(curves)) > 1:
+    if advice.scale_y is None or options.scale_y:
         return
     scaled = Options(scale_y=True)
     fit = _rough_fit(curves, _locate(curves, scaled), scaled.unknowns)
     if fit and abs(fit.values[EXPONENT]) > 0.03 + 4 * fit.spreads[EXPONENT]:
-        detail = "the curves do not cross, and collapse only if y is also scaled by a power of L"
+        detail = "the curves collapse only if y is also scaled by a power of L"
         unusable(detail, advice.scale_y).required()
 
 
@@ -229,8 +233,11 @@ def _from_crossings(
     """On a grid too coarse for a collapse, the crossings still bound the threshold."""
     coarse = unusable("too few points lie near the transition for a collapse", advice.finer_grid)
     chosen = options.scale_y or options.window or options.threshold is not None
-    crossings = {} if chosen else size_crossings(curves)
-    if len(crossings) < 2:
+    if chosen:
         raise WithheldError(coarse)
+    crossings = size_crossings(curves)
+    if len(crossings) < 2:
+        detail = "the curves do not cross by more than their errors"
+        raise WithheldError(unusable(detail, f"{advice.wider_range}, or {advice.finer_grid}"))
     checks.append(coarse)
     return Collapse(last_crossing(crossings), reason=f"it is from crossings alone, as {coarse}")

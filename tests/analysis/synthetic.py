@@ -59,7 +59,7 @@ def wrapping_point(rng, size, x, count, correction=0.0, falling=False, chains=32
 
 def full_point(rng, size, x, count):
     sites, noise = size**3, rng.standard_normal((3, count))
-    m = 0.8 * step(size, x, STEP_SHIFT) + 0.05 + 0.02 * noise[0]
+    m = 0.8 * step(size, x, STEP_SHIFT) + 0.05 + noise[0] / np.sqrt(sites)
     e = -1 - m + 0.01 * noise[1]
     thermal = blocks(
         count,

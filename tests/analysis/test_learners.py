@@ -146,3 +146,13 @@ def test_too_few_sizes_give_their_crossings_and_no_extrapolation(sizes):
         assert list(found.curves) == list(found.extrapolation.crossings) == sizes
         assert found.threshold is None
         assert "extrapolation needs" in found.reason
+
+
+def test_given_ranges_must_hold_the_step_of_the_input(measurements, analysis):
+    def dann(low, high):
+        study = make_study(dann={"ranges": {"low": low, "high": high}})
+        return analyse(replace(measurements, study=study)).dann
+
+    beside = dann(4.02, 4.32)
+    assert beside.threshold is None and "no transition" in beside.reason
+    assert dann(4.32, 4.62).threshold.value == analysis.dann.threshold.value

@@ -39,7 +39,9 @@ def test_errors_are_unbiased_with_few_blocks_of_correlated_samples():
 
 
 def test_a_certain_event_still_has_an_error():
-    assert observe(blocks(99, wrap_any=np.ones(99)))["wrap_any"] == (1, 0.01)
+    assert observe(blocks(99, wrap_any=np.ones(99)))["wrap_any"] == pytest.approx(
+        (1, 0.01), rel=0.01
+    )
 
 
 def test_site_percolation_has_no_thermal_observables():

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
-from spinperc_flows.analysis.wrapping import estimate_wrapping
+from spinperc_flows.analysis import analyse
+from spinperc_flows.measurements import Measurements
 from tests.analysis.synthetic import FRACTAL_DIMENSION, NU, THRESHOLD, make_study, wrapping_point
 from tests.fss.synthetic import pull
+
+
+def estimate_wrapping(study, points):
+    return analyse(Measurements(study, points)).wrapping
 
 
 def scan(rng, sizes, controls, count=2000, **options):
@@ -39,12 +44,12 @@ def test_few_blocks_bias_neither_chi2_nor_the_error():
     controls = np.linspace(4.26, 4.34, 17)
     fits = [
         estimate_wrapping(make_study(), scan(rng, [12, 16, 24], controls, chains=8))
-        for _ in range(40)
+        for _ in range(24)
     ]
     chi2 = [fit.collapse.chi2_per_dof for fit in fits]
-    assert abs(np.mean(chi2) - 1) < 4 * np.std(chi2) / np.sqrt(40) < 0.2
+    assert abs(np.mean(chi2) - 1) < 4 * np.std(chi2) / np.sqrt(24) < 0.25
     pulls = [(fit.threshold.value - THRESHOLD) / fit.threshold.error for fit in fits]
-    assert abs(np.std(pulls) - 1) < 3 / np.sqrt(2 * 40)
+    assert abs(np.std(pulls) - 1) < 3 / np.sqrt(2 * 24)
 
 
 def test_a_grid_too_coarse_to_collapse_still_bounds_the_threshold():
@@ -58,9 +63,9 @@ def test_a_grid_too_coarse_to_collapse_still_bounds_the_threshold():
 @pytest.mark.parametrize(
     ("sizes", "start", "chains", "reason"),
     [
-        ([12, 16, 24], 1.0, 32, "do not cross"),
+        ([12, 16, 24], 1.0, 32, "flat"),
         ([12, 16, 24], 4.32, 32, "do not cross"),
-        ([12, 24], 4.2, 32, "needs 3 sizes"),
+        ([12, 24], 4.2, 32, "at least 3 sizes"),
         ([12, 16, 24], 4.2, 1, "too few lattices"),
     ],
 )

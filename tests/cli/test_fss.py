@@ -19,3 +19,6 @@ def test_one_file_for_each_size_gives_the_python_result(tmp_path):
     assert abs(printed["nu"]["value"] - 1.25) < 4 * fit.nu.total
     assert str(fit.threshold) in spinperc("fss", *paths, "--scale-y", "--min-size", 16)
     assert spinperc("fss", paths[0]).startswith("No estimate: ")
+    assert "add --scale-y" in spinperc("fss", *paths)
+    fixed = spinperc("fss", *paths, "--scale-y", "--threshold", 2, "--omega", 1, "--json")
+    assert fixed["threshold"] == {"value": 2, "error": 0, "systematic": 0}

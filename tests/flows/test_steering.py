@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from spinperc_core.blocks import Blocks
-from spinperc_flows.analysis.wrapping import estimate_wrapping
+from spinperc_flows.analysis import analyse
 from spinperc_flows.ledger import Delivery, Ledger
+from spinperc_flows.measurements import Measurements
 from spinperc_flows.orders import scan_orders
 from spinperc_flows.steering import Steering
 from spinperc_flows.study_file import load_study
@@ -33,7 +34,7 @@ def steer(threshold=THRESHOLD, **changes):
                 "largest": order.size**2.5 * random.exponential(size=order.count),
             }
             blocks = Blocks.of(np.arange(order.count), columns)
-            ledger.add(Delivery(order, "", "", "", blocks, blocks, None))
+            ledger.add(Delivery(order, "", "", "", blocks, Blocks(blocks.counts, {}), None))
 
     deliver(scan_orders(study))
     scanned = sum(d.order.count * study.charge(d.order.size) for d in ledger.at())
@@ -41,7 +42,7 @@ def steer(threshold=THRESHOLD, **changes):
     for orders in steering.rounds():
         deliver(orders)
     added = sum(d.order.count * study.charge(d.order.size) for d in ledger.at()) - scanned
-    return steering.verdict, estimate_wrapping(study, ledger.points()), ledger, added
+    return steering.verdict, analyse(Measurements(study, ledger.points())).wrapping, ledger, added
 
 
 def test_a_wide_range_is_narrowed_until_the_target_is_reached():

@@ -65,6 +65,7 @@ def test_the_studys_report_and_observables_open(expected, store, tmp_path):
     out = tmp_path / "out"
     export(store, "old", out, ["report", "observables"], "npz")
     assert Results(out).estimates.pca.threshold.value == expected["pca"]
+    assert repr(Results(out)).startswith("No answer: these results predate")
     assert (
         load_study(out / "study.toml").sizes
         == json.loads((out / "results.json").read_text())["study"]["sizes"]

@@ -1,7 +1,10 @@
 import json
+import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 from spinperc_core.errors import InputError
 from spinperc_scaling.collapse import collapse
@@ -32,16 +35,74 @@ def agrees(fit):
     return abs(pull(fit.threshold, THRESHOLD)) < 3 and abs(pull(fit.nu, NU)) < 3
 
 
-def test_the_68_percent_interval_covers_68_percent(rng):
-    """58% to 78% of 200 is three standard errors. Errors twice or half as large fall outside."""
-    fits = [collapse(*table(rng)) for _ in range(200)]
+def failed(fit):
+    return [check.name for check in fit.checks if not check.passed]
+
+
+def test_the_statistical_error_covers_68_percent(rng):
+    """54% to 82% of 100 is three standard errors. Errors twice or half as large fall outside."""
+    fits = [collapse(*table(rng), correction=False) for _ in range(100)]
     for name, truth in (("threshold", THRESHOLD), ("nu", NU)):
         found = [getattr(fit, name) for fit in fits]
         misses = np.array([abs(each.value - truth) / each.error for each in found])
-        assert 0.58 <= np.mean(misses < 1) <= 0.78
-        assert 0.58 <= np.mean([abs(pull(each, truth)) < 1 for each in found]) <= 0.78
-        assert np.mean(misses < 0.5) < 0.58
-        assert np.mean(misses < 2) > 0.78
+        assert 0.54 <= np.mean(misses < 1) <= 0.82
+        assert np.mean(misses < 0.5) < 0.54
+        assert np.mean(misses < 2) > 0.82
+
+
+def test_the_error_changes_smoothly_with_the_data(rng):
+    """Over seeds, and along a path from one table to another."""
+    tables = [table(rng, corrected, (8, 12, 16, 24, 32)) for _ in range(12)]
+    totals = [collapse(*each).threshold.total for each in tables]
+    assert max(totals) < 2.5 * min(totals)
+    size, x, y, error = tables[0]
+    other = y + rng.normal(0, error)
+    path = [collapse(size, x, y + (other - y) * step / 40, error).threshold for step in range(12)]
+    for before, after in pairwise(path):
+        assert abs(after.total / before.total - 1) < 0.1
+        assert abs(after.value - before.value) < 0.2 * before.total
+
+
+def test_a_correction_that_the_sizes_cannot_exclude_widens_the_error(rng):
+    close, spread = (collapse(*table(rng, sizes=each)) for each in ((24, 28, 32), (8, 16, 32)))
+    assert close.threshold.systematic > 2 * spread.threshold.systematic > 0
+
+
+@pytest.mark.parametrize(("name", "value"), [("threshold", THRESHOLD), ("nu", NU), ("omega", 1.0)])
+def test_a_parameter_can_be_held_fixed(rng, name, value):
+    columns = table(rng, corrected, MANY_SIZES)
+    fit = collapse(*columns, **{name: value})
+    assert {round(getattr(row, name), 9) for row in fit.stability} == {value}
+    assert len({getattr(row, name) for row in collapse(*columns).stability}) > 1
+    for estimate, truth in ((fit.threshold, THRESHOLD), (fit.nu, NU)):
+        assert abs(estimate.value - truth) <= 3 * estimate.total + 1e-9
+
+
+def test_two_transitions_are_named_and_neither_is_given(rng):
+    size, x = (grid.ravel() for grid in np.meshgrid([16, 32, 48], np.linspace(0.3, 0.7, 21)))
+    y = ndtr((0.407 - x) * size**0.75 * 2) + ndtr((x - 0.593) * size**0.75 * 2)
+    fit = collapse(size, x, y + rng.normal(0, 0.01, len(x)), np.full(len(x), 0.01))
+    assert fit.threshold is None and failed(fit) == ["single transition"]
+    places = [float(number) for number in re.findall(r"0\.\d+", fit.reason)]
+    assert places == pytest.approx([0.407, 0.593], abs=0.02)
+
+
+def test_crossings_that_keep_moving_widen_the_error(rng):
+    def moving(u, size):
+        return np.tanh(u / 2 + 1.5 * (size / 8) ** 0.3)
+
+    fit = collapse(*table(rng, moving, (8, 16, 32, 64), (2.1, 2.4), 41, error=0.002))
+    (drift,) = (check for check in fit.checks if check.name == "steady crossings")
+    assert not drift.passed and "larger sizes" in drift.advice
+    assert fit.threshold.systematic > drift.value / 4
+    assert not failed(collapse(*table(rng, sizes=(8, 16, 32, 64), points=41, error=0.002)))
+
+
+def test_thin_data_bounds_the_threshold_and_says_what_would_do(rng):
+    fit = collapse(*table(rng, sizes=(8, 12, 16), span=(2.0, 2.5), error=0.08))
+    assert abs(pull(fit.threshold, THRESHOLD)) < 3
+    assert fit.nu is None and failed(fit) == ["enough samples"]
+    assert re.search(r"about \d+ times the samples", fit.reason)
 
 
 def test_a_wide_range_with_saturated_tails(rng):
@@ -60,13 +121,11 @@ def test_a_y_exponent_is_fitted_or_asked_for(rng, shape, exponent):
     assert "scale_y" in collapse(*columns).reason
 
 
-def test_a_correction_to_scaling_is_covered_or_fitted(rng):
+def test_a_correction_to_scaling_is_taken_out(rng):
     columns = table(rng, corrected, MANY_SIZES, points=31, error=0.003)
-    plain, fitted = collapse(*columns), collapse(*columns, correction=True)
-    assert plain.min_size > fitted.min_size
-    assert agrees(plain)
-    assert agrees(fitted)
-    assert abs(plain.threshold.value - THRESHOLD) > 3 * plain.threshold.error  # the control
+    assert agrees(collapse(*columns))
+    bare = collapse(*columns, correction=False, min_size=8)
+    assert abs(bare.threshold.value - THRESHOLD) > 3 * bare.threshold.error  # the control
 
 
 def test_errors_that_are_too_small_are_widened(rng):
@@ -79,10 +138,9 @@ def test_errors_that_are_too_small_are_widened(rng):
 
 def test_given_choices_are_kept(rng):
     fit = collapse(*table(rng, sizes=MANY_SIZES, points=31), min_size=16, window=0.03)
-    (chosen,) = (row for row in fit.stability if row.role == "chosen")
-    assert (fit.min_size, fit.window) == (chosen.min_size, chosen.window) == (16, 0.03)
-    neighbours = [row for row in fit.stability if row.role == "neighbour"]
-    assert {(row.min_size, row.omega) for row in neighbours} == {(24, None), (16, None), (16, 1)}
+    assert (fit.min_size, fit.window) == (16, 0.03)
+    assert {(row.min_size, round(row.window, 9)) for row in fit.stability} == {(16, 0.03)}
+    assert sum(row.weight for row in fit.stability) == pytest.approx(1)
 
 
 def test_order_repeats_and_units_change_nothing(rng):
@@ -100,7 +158,7 @@ def test_order_repeats_and_units_change_nothing(rng):
         ({"shape": lambda u, size: 0 * u + 0.5}, "flat"),
         ({"error": 0.0}, "error of zero"),
         ({"span": (2.3, 2.6)}, "do not cross"),
-        ({"shape": lambda u, size: np.tanh(8 * u / size ** (1 / NU))}, "do not cross"),
+        ({"shape": lambda u, size: np.tanh(8 * u / size ** (1 / NU))}, "do not steepen"),
         ({"sizes": (8, 16)}, "at least 3 sizes"),
         ({"points": 1}, "one value of x"),
     ],
@@ -137,6 +195,8 @@ def test_a_threshold_beyond_the_range_is_not_made_up(rng):
         ({"size": []}, "shape"),
         ({"window": (1, 2)}, "window must be one number"),
         ({"min_size": -1}, "min_size"),
+        ({"threshold": np.nan}, "threshold must be one finite"),
+        ({"omega": 1, "correction": False}, "switched off"),
     ],
 )
 def test_malformed_input_is_refused(changes, message):

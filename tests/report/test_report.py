@@ -20,6 +20,7 @@ from spinperc_flows.report.references import references
 from spinperc_flows.results import Results, estimates_table
 from spinperc_flows.study import Study
 from tests.analysis.synthetic import make_study, measure
+from tests.files.helpers import spinperc
 
 NAME = '=1+1 <script>alert("x")</script> $\\frac$ ../{{ 7 * 7 }}'
 SITE = {"model": "site", "scan": {"start": 0.2, "stop": 0.4, "step": 0.05}, "refine": []}
@@ -90,6 +91,23 @@ def test_the_page_the_json_and_the_tables_hold_the_analysis(files, analysis):
     assert b"L = 12, reweighted" in files["tables/thermal_observables.csv"]
 
 
+def test_the_answer_comes_first_and_every_check_is_shown(files, analysis):
+    results, text = json.loads(files["results.json"]), Page(files["report.html"].decode()).text
+    assert next(iter(results)) == "answer"
+    assert results["answer"]["threshold"] == analysis.wrapping.threshold.to_dict()
+    assert text.index(str(analysis.wrapping.threshold)) < text.index("Estimates")
+    assert len(results["checks"]) >= 7
+    assert all(check["detail"] in text for check in results["checks"])
+
+
+def test_fss_gives_the_studys_answer_from_its_table(files, analysis, tmp_path):
+    (tmp_path / "observables.csv").write_bytes(files["tables/observables.csv"])
+    columns = "size,control,wrap_any,wrap_any_error"
+    printed = spinperc("fss", tmp_path / "observables.csv", "--columns", columns, "--json")
+    for name in ("threshold", "nu"):
+        assert printed[name] == pytest.approx(getattr(analysis.wrapping, name).to_dict(), rel=1e-4)
+
+
 def test_the_name_stays_text(files):
     page = Page(files["report.html"].decode())
     assert NAME in page.text
@@ -132,6 +150,7 @@ def test_one_imported_lattice_a_point_gives_reasons_and_no_nan(measurements):
         ({"bond_probability": 0.5, "dim": 2}, None, None),
         ({"clusters": "fk"}, "known: 4.511523", "known: 4.511523"),
         ({"dim": 2}, "known: 2.269185", "known: 2.269185"),
+        ({"dim": 2, "imported": ["mine"], "sizes": [], "scan": None, "refine": []}, None, None),
         (SITE, "known: 0.3116077(2)", "known: 0.3116077(2)"),
     ],
 )
@@ -152,7 +171,9 @@ def test_results_are_read_back_from_a_folder(files, analysis, tmp_path):
     assert results.report.read_bytes() == files["report.html"]
     assert Study(**results.to_dict()["study"]) == analysis.measurements.study
     header, table = estimates_table(results.to_dict())
-    assert table[0][:3] == ["PCA", "threshold", str(analysis.pca.threshold)]
+    assert table[0][:3] == ["Wrapping", "threshold", str(analysis.wrapping.threshold)]
+    assert results.answer.threshold == analysis.wrapping.threshold
+    assert repr(results).startswith(f"Answer: the threshold is T = {results.answer.threshold}")
     assert {len(row) for row in table} == {len(header)}
     cell = Page(results._repr_html_())
     assert NAME in cell.text

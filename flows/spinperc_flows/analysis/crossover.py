@@ -9,12 +9,15 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, stacked
 from spinperc_flows.study import FEWEST_SIZES, Study
 from spinperc_scaling.checks import Check
 from spinperc_scaling.collapse import Options, collapse_curves
+from spinperc_scaling.diagnosis import ROUGHEST_NU
 from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.result import Collapse
 
@@ -39,13 +42,23 @@ def allow_for_crossover(
     if growth > _SATURATED:
         return _within_one_length(study, observables, fit, growth, detail)
     sizes = sorted(observables["susceptibility"])
+    # The first doubling without critical growth begins at the size to start from.
     first = min(size for size in growths if growths[size] < _CRITICAL)
-    # `first` ends the first doubling without growth, which begins at the size to start from.
     smallest = min(_nearest_to_half(first, sizes), sizes[-FEWEST_SIZES])
     if smallest > sizes[0]:
         fit = refit(smallest)
         detail += f"; sizes below {smallest} are within the correlation length, and left out"
-    return replace(fit, checks=[*fit.checks, Check(NAME, True, growth, detail)])
+    doubled = min(growths, key=lambda size: abs(math.log(size / smallest / 2)))
+    factor = 1 + float(np.interp(growths[doubled], [_SATURATED / 2, _SATURATED], [0, 2]))
+    if factor > 1:
+        detail += f"; but as L^{growths[doubled]:.2f} from L = {smallest}, which multiplies the "
+        detail += f"systematic errors by {factor:.2g}"
+    check = Check.of(NAME, factor == 1, growth, detail, advice_for(study).larger_sizes)
+    threshold, nu = (
+        each and replace(each, systematic=factor * each.systematic)
+        for each in (fit.threshold, fit.nu)
+    )
+    return replace(fit, threshold=threshold, nu=nu, checks=[*fit.checks, check])
 
 
 def _within_one_length(
@@ -53,7 +66,7 @@ def _within_one_length(
 ) -> Collapse:
     """In a field, withhold. In none, the distance to the thermal transition counts as an error."""
     advice, thermal = advice_for(study), Collapse()
-    detail = f"the sizes are within the spins' correlation length: {detail}"
+    detail = within = f"the sizes are within the spins' correlation length: {detail}"
     if not study.field:
         thermal = collapse_curves(stacked(observables["binder"])[0], Options(), advice)
     if not (fit.threshold and thermal.threshold):
@@ -70,11 +83,12 @@ def _within_one_length(
         detail = f"the threshold agrees with the thermal transition, at {thermal.threshold}"
     check = Check.of(NAME, not added, growth, detail, advice.larger_sizes)
     fit = replace(fit, threshold=fit.threshold.widened(added), checks=[*fit.checks, check])
-    if fit.nu and fit.nu.total and added > _APART * (fit.window or math.inf):
-        return replace(fit, nu=None, reason=f"no ν, as {check}")
-    if fit.nu and thermal.nu:
-        return replace(fit, nu=fit.nu.widened(share * _gap(fit.nu, thermal.nu)))
-    return fit
+    if not (fit.nu and fit.nu.total):
+        return fit
+    nu = fit.nu.widened(share * _gap(fit.nu, thermal.nu)) if thermal.nu else fit.nu
+    if added > _APART * (fit.window or math.inf) or nu.total > ROUGHEST_NU * nu.value:
+        return replace(fit, nu=None, reason=f"no ν, as {within}; {advice.larger_sizes}")
+    return replace(fit, nu=nu)
 
 
 def _growths(susceptibility: dict[int, Series], threshold: float) -> dict[int, float]:

@@ -9,7 +9,7 @@ from itertools import groupby
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
+from scipy.stats import iqr, rankdata
 
 from spinperc_core.blocks import Blocks
 from spinperc_flows.measurements import Measurements, Point
@@ -25,8 +25,11 @@ _LONG_TAU = 2  # samples; the sampler aims at ½
 _FEWEST_TAUS = 10  # in a warm-up
 
 
-def autocorrelation_time(blocks: Blocks, name: str) -> float | None:
-    """τ in samples by binning: the variance of a mean of n samples is 2τ/n times that of one."""
+def autocorrelation_time(blocks: Blocks, name: str, robust: bool = False) -> float | None:
+    """τ in samples by binning: the variance of a mean of n samples is 2τ/n times that of one.
+
+    A `robust` τ ignores the few blocks that a rare fluctuation dominates.
+    """
     means = _block_means(blocks, name)
     if len(means) < _FEWEST_BLOCKS or _SQUARES[name] not in blocks.sums:
         return None
@@ -34,8 +37,9 @@ def autocorrelation_time(blocks: Blocks, name: str) -> float | None:
     variance = square - blocks.mean(name) ** 2
     if variance <= 1e-12 * square:
         return None
-    counts = blocks.counts[blocks.counts > 0]
-    return float(counts @ (means - blocks.mean(name)) ** 2 / (len(means) - 1) / variance / 2)
+    deviations = np.sqrt(blocks.counts[blocks.counts > 0]) * (means - blocks.mean(name))
+    spread = iqr(deviations, scale="normal") if robust else deviations.std(ddof=1)
+    return float(spread**2 / variance / 2)
 
 
 def check_samples(measurements: Measurements) -> tuple[Measurements, list[Check], str | None]:
@@ -64,8 +68,8 @@ def check_samples(measurements: Measurements) -> tuple[Measurements, list[Check]
     return measurements, [equilibration, check], str(check)
 
 
-def _tau(point: Point) -> float:
-    taus = (autocorrelation_time(point.observables, name) for name in _SQUARES)
+def _tau(point: Point, robust: bool = False) -> float:
+    taus = (autocorrelation_time(point.observables, name, robust) for name in _SQUARES)
     return max(tau or 0.5 for tau in taus)
 
 
@@ -82,7 +86,8 @@ def _check_chains(points: list[Point], x: str) -> Check:
     """The errors are from the spread between chains, so a long τ has widened them already."""
     tau, where = _longest_tau(points, x)
     detail = f"τ is up to {tau:.2g} samples{where}, which the errors include"
-    return Check.of("independence", tau <= _LONG_TAU, tau, detail, "raise samples")
+    advice = 'set algorithm to "wolff" or "swendsen-wang"'
+    return Check.of("independence", tau <= _LONG_TAU, tau, detail, advice)
 
 
 def _check_warm_up(points: list[Point], x: str) -> Check:
@@ -91,8 +96,8 @@ def _check_warm_up(points: list[Point], x: str) -> Check:
     for point in points:
         if point.diagnostics and point.diagnostics.warmup:
             tau = point.diagnostics.tau_steps
-            if _tau(point) > _LONG_TAU:
-                tau = max(tau, _tau(point) * point.diagnostics.spacing)
+            if (apart := _tau(point, robust=True)) > _LONG_TAU:
+                tau = max(tau, apart * point.diagnostics.spacing)
             lengths.append((point.diagnostics.warmup / tau, _place(point, x)))
     if not lengths:
         return Check("equilibration", True, None, "the lattices were drawn with no Markov chain")
