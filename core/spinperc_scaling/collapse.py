@@ -21,6 +21,7 @@ from spinperc_scaling.result import Collapse, stability
 from spinperc_scaling.screening import check_single_transition, check_usable, unusable
 
 _MOST_POINTS = 300  # of one size within the window; more are binned
+_UNPINNED = 1.3  # such fits are far from linear, and on known systems scatter this much more
 _FEWEST_DOF = 8  # for χ²/dof to measure the scatter
 
 
@@ -46,6 +47,11 @@ class Options:
             raise InputError(f"threshold must be one finite number, not {place}")
         if self.omega and not self.correction:
             raise InputError("omega is the exponent of the correction, which is switched off")
+
+    @property
+    def unpinned(self) -> bool:
+        """With a y exponent no crossing marks the threshold, so it is as open as ν is."""
+        return self.scale_y and self.threshold is None
 
     @property
     def unknowns(self) -> Unknowns:
@@ -130,7 +136,8 @@ def _collapse(
     found = average(frame, options.unknowns, trials, options.hypotheses)
 
     chi2, dof = found.mean(lambda fit: fit.chi2), max(found.mean(lambda fit: fit.dof), 1)
-    threshold, nu, exponent = _estimates(found, table, replicas, max(1, chi2 / dof) ** 0.5)
+    widening = max(1, chi2 / dof) ** 0.5 * (_UNPINNED if options.unpinned else 1)
+    threshold, nu, exponent = _estimates(found, table, replicas, widening)
     chi2 *= inflation**2
     bounds = diagnosis.check_bounds(curves, threshold, nu, options.unknowns, advice)
     if not bounds.passed:
@@ -141,9 +148,10 @@ def _collapse(
         drift, added = diagnosis.check_drift(frame, options.unknowns, found, advice)
         checks.append(drift)
         threshold = threshold.widened(added)
-    statistics = diagnosis.check_statistics(nu, advice)
-    if options.scale_y and options.threshold is None:
-        statistics.required()  # no crossing pins the threshold, so it is as open as ν
+    if options.unpinned:
+        statistics = diagnosis.check_statistics(nu, advice, diagnosis.GOOD_NU).required()
+    else:
+        statistics = diagnosis.check_statistics(nu, advice)
     checks.append(statistics)
     return Collapse(
         threshold=threshold,

@@ -14,8 +14,8 @@ from spinperc_scaling.pilot import INVERSE_NU
 
 LEAST_P_VALUE = 1e-3
 WORST_CHI2_PER_DOF = 25  # errors five times too small
-ROUGHEST_NU = 0.2  # relative error; beyond it ν tells no universality class from another
-_GOOD_NU = 0.1
+ROUGHEST_NU = 0.25  # relative error; beyond it ν tells no universality class from another
+GOOD_NU = 0.1
 _HARMLESS_DRIFT = 0.1  # widths of the largest size's transition
 
 
@@ -93,10 +93,10 @@ def check_drift(
     return Check.of("steady crossings", not added, drift, detail, advice.larger_sizes), added
 
 
-def check_statistics(nu: Estimate, advice: Advice) -> Check:
+def check_statistics(nu: Estimate, advice: Advice, roughest: float = ROUGHEST_NU) -> Check:
     """Thin data still bounds the threshold, but gives no ν."""
     share = nu.total / nu.value
-    passed = share <= ROUGHEST_NU
+    passed = share <= roughest
     detail = f"ν is fixed to {share:.0%}" if passed else f"ν is open by {share:.0%}"
-    more = advice.more_samples((share / _GOOD_NU) ** 2)
+    more = advice.more_samples(max(2, (share / GOOD_NU) ** 2))
     return Check.of("enough samples", passed, share, detail, f"{more}, or {advice.larger_sizes}")

@@ -19,7 +19,8 @@ IMPORTED = Study(imported=["mine"], dim=2, wrapping={"axes": "any"})
 def point(rng, size, x, count, tau, relaxation):
     decay = (2 * tau - 1) / (2 * tau + 1)
     noise = lfilter([np.sqrt(1 - decay**2)], [1, -decay], rng.standard_normal(count + 2000))[2000:]
-    noise += relaxation * np.exp(-np.arange(count) / (count / 10))
+    if relaxation:
+        noise += relaxation * np.exp(-np.arange(count) / (count / 10 * relaxation))
     m = 0.5 + 0.4 * noise / size
     wraps = ndtr(noise) < ndtr((x - 2.3) * size / 2)
     columns = {"m_abs": m, "m2": m**2, "m4": m**4, "largest": m * size**2, "wrap_any": wraps}
@@ -42,7 +43,7 @@ def test_series_in_equilibrium_pass_and_get_their_tau(tau):
         assert tau < independence.value < 2.2 * tau
 
 
-@pytest.mark.parametrize("relaxation", [5, 0.5], ids=["plain", "under the noise of one point"])
+@pytest.mark.parametrize("relaxation", [20, 5, 0.7], ids=["to the end", "plain", "under the noise"])
 def test_a_drift_is_named_and_no_estimate_is_given(relaxation):
     found = analyse(series(0, relaxation=relaxation))
     assert found.wrapping.threshold is found.pca.threshold is found.dann.threshold is None

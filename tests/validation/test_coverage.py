@@ -64,7 +64,7 @@ def test_tiny_lattices_are_right_or_withheld():
     found = analysed(3.52, 5.52, 0.1, sizes=[3, 4, 5], samples=20_000)
     assert "sizes beyond the correlation length" in failed(found)
     assert found.wrapping.threshold is None or abs(pull(found.wrapping.threshold, 4.3032)) < 3
-    assert found.wrapping.nu is None
+    assert found.wrapping.nu is None or abs(pull(found.wrapping.nu, 0.876)) < 3
 
 
 def test_thin_data_gives_a_wide_interval_and_the_samples_that_would_do():

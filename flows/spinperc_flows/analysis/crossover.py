@@ -17,7 +17,7 @@ from spinperc_flows.analysis.resampling import Series, stacked
 from spinperc_flows.study import FEWEST_SIZES, Study
 from spinperc_scaling.checks import Check
 from spinperc_scaling.collapse import Options, collapse_curves
-from spinperc_scaling.diagnosis import ROUGHEST_NU
+from spinperc_scaling.diagnosis import check_statistics
 from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.result import Collapse
 
@@ -86,9 +86,13 @@ def _within_one_length(
     if not (fit.nu and fit.nu.total):
         return fit
     nu = fit.nu.widened(share * _gap(fit.nu, thermal.nu)) if thermal.nu else fit.nu
-    if added > _APART * (fit.window or math.inf) or nu.total > ROUGHEST_NU * nu.value:
+    if added > _APART * (fit.window or math.inf):
         return replace(fit, nu=None, reason=f"no ν, as {within}; {advice.larger_sizes}")
-    return replace(fit, nu=nu)
+    statistics = check_statistics(nu, advice)
+    checks = [statistics if each.name == statistics.name else each for each in fit.checks]
+    if not statistics.passed:
+        return replace(fit, nu=None, reason=str(statistics), checks=checks)
+    return replace(fit, nu=nu, checks=checks)
 
 
 def _growths(susceptibility: dict[int, Series], threshold: float) -> dict[int, float]:

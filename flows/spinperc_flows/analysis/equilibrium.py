@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
+from scipy.signal import detrend
 from scipy.special import ndtri
 from scipy.stats import iqr, rankdata
 
@@ -163,12 +164,12 @@ def _correlation(series: Floats) -> float:
 def _drift(scores: Floats) -> float:
     """How far the first sixteenth, quarter or half lies from the rest, in standard errors.
 
-    Correlation that lasts into the second half is that of equilibrium, and widens those errors.
+    Correlation about the second half's trend is that of equilibrium, and widens those errors.
     """
     count = len(scores)
     first = np.maximum(count // np.array([16, 4, 2]), 1)
     variance = first * (count - first) / (count * (count - 1)) * (scores @ scores)
-    late = scores[count // 2 :]
+    late = detrend(scores[count // 2 :])
     correlation = np.clip(_correlation(late) - 1 / np.sqrt(len(late)), 0, 0.9)
     variance *= (1 + correlation) / (1 - correlation)
     return float(np.max(np.abs(np.cumsum(scores)[first - 1]) / np.sqrt(variance)))
