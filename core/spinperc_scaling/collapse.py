@@ -128,11 +128,13 @@ def _collapse(
     # Errors that are too small, or correlated, would otherwise pass for corrections to scaling.
     correlation = diagnosis.serial_correlation(min(trials, key=criterion))
     inflation = _excess_scatter(trials)
-    if replicas is None:
-        inflation *= math.sqrt((1 + correlation) / (1 - correlation))
+    runs = (1 + correlation) / (1 - correlation) if replicas is None else 1
+    inflation *= math.sqrt(runs)
     if inflation > 1:
         table = replace(table, error=table.error * inflation)
         trials = _trials(table, frame, options)
+    if runs > 1:  # correlation leaves each point's own error, so it must not excuse a misfit
+        trials = [fit for fit in trials if fit.chi2 * runs <= 1.5 * fit.dof] or trials
     found = average(frame, options.unknowns, trials, options.hypotheses)
 
     chi2, dof = found.mean(lambda fit: fit.chi2), max(found.mean(lambda fit: fit.dof), 1)

@@ -20,12 +20,22 @@ _HARMLESS_DRIFT = 0.1  # widths of the largest size's transition
 
 
 def serial_correlation(fit: Fit) -> float:
-    """That of neighbouring residuals of one size, less twice its own noise; 0 if none is left."""
+    """That of neighbouring points of one size, or 0 unless the residuals show it beyond noise.
+
+    A fit takes up much of any smooth noise. The steps between residuals keep their size, whose
+    mean square is 2(1 − ρ) errors squared.
+    """
     size, residuals = fit.cut.curves.size, fit.residuals * np.sqrt(fit.cut.weight)
-    products = (residuals[1:] * residuals[:-1])[size[1:] == size[:-1]]
+    neighbours = size[1:] == size[:-1]
+    products = (residuals[1:] * residuals[:-1])[neighbours]
     noise = 2 / np.sqrt(fit.cut.points)
     excess = (products.sum() / max(fit.chi2, 1e-300) - noise) / (1 - noise)
-    return float(np.clip(excess, 0, 0.98))
+    if excess <= 0:
+        return 0.0
+    from_steps = 1 - np.mean(np.diff(fit.residuals)[neighbours] ** 2) / 2
+    # At worst a whole curve counts as one point.
+    each = fit.cut.points / len(fit.cut.curves.sizes)
+    return float(min(max(excess, from_steps), (each - 1) / (each + 1)))
 
 
 def check_quality(chi2: float, dof: float, correlation: float, advice: Advice) -> Check:

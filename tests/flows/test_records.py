@@ -28,7 +28,11 @@ def failures(store, tmp_path, monkeypatch):
         entry = records.begin(store, study, imported)
         if failures:
             raise failures.pop()
-        files = {"results.json": json.dumps({"data": imported}).encode()}
+        files = {
+            "results.json": json.dumps(
+                {"answer": None, "reason": "", "checks": [], "data": imported}
+            ).encode()
+        }
         return records.finish(store, entry, imported, files).key
 
     monkeypatch.chdir(tmp_path)

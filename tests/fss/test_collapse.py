@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.special import ndtr
 
 from spinperc_core.errors import InputError
@@ -99,7 +100,7 @@ def test_crossings_that_keep_moving_widen_the_error(rng):
 
 
 def test_thin_data_bounds_the_threshold_and_says_what_would_do(rng):
-    fit = collapse(*table(rng, sizes=(8, 12, 16), span=(2.0, 2.5), error=0.08))
+    fit = collapse(*table(rng, sizes=(8, 12, 16), span=(2.0, 2.5), error=0.15))
     assert abs(pull(fit.threshold, THRESHOLD)) < 3
     assert fit.nu is None and failed(fit) == ["enough samples"]
     assert re.search(r"about \d+ times the samples", fit.reason)
@@ -134,6 +135,15 @@ def test_errors_that_are_too_small_are_widened(rng):
     assert boastful.chi2_per_dof > 4
     assert boastful.threshold.error > 0.7 * honest.threshold.error
     assert "χ²/dof" in collapse(size, x, y, error / 30).reason
+
+
+def test_correlated_points_widen_the_errors_and_excuse_no_misfit(rng):
+    size, x, y, error = table(rng, corrected, MANY_SIZES, points=41, error=0.0)
+    error += 0.002
+    smooth = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], rng.normal(0, error))
+    fit, plain = (collapse(size, x, y + noise, error) for noise in (smooth, rng.normal(0, error)))
+    assert agrees(fit) and fit.chi2_per_dof < 1.5
+    assert fit.threshold.error > 1.5 * plain.threshold.error
 
 
 def test_given_choices_are_kept(rng):

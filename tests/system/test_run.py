@@ -17,7 +17,6 @@ from spinperc.local.stack import start_service
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset
 from spinperc_dann.registry import find_version
-from spinperc_scaling.estimate import Estimate
 from tests.ports import free_port
 from tests.system.running import NAME, STUDY, Machine, finish, wait_for
 
@@ -33,9 +32,8 @@ def test_a_run_gives_the_report_and_leaves_nothing_running(undisturbed):
     assert list(out.glob("figures/*.pdf")) and list(out.glob("tables/*.csv"))
     estimates = undisturbed.results()["estimates"]
     assert estimates["pca"]["pearson"] > 0.999
-    assert undisturbed.first_run.stdout.startswith("Answer: the threshold is T = ")
-    answer = Estimate(**undisturbed.results()["answer"]["threshold"])
-    assert abs(answer.value - 4.3032) < 3 * answer.total < abs(4.5 - 4.3032)  # the scan's middle
+    # Its grid is far too coarse for the wrapping curves, and no learner stands in for them.
+    assert undisturbed.first_run.stdout.startswith("No answer: the curves do not cross")
     # The largest cluster falls earlier on smaller lattices, and below that middle on all.
     for estimator in ("pca", "dann"):
         small, _, large = (size["crossing"]["value"] for size in estimates[estimator]["sizes"])

@@ -64,7 +64,7 @@ def check_samples(measurements: Measurements) -> tuple[Measurements, list[Check]
                 detail += f", so the errors are widened by binning {joined} times as many"
             check = Check.of("independence", joined == 1, tau, detail, advice)
             return binned, [equilibration, check], None
-    detail = f"the series are too short to give errors: {detail}, and sixteenths of them are still"
+    detail = f"the series are too short to give errors: {detail}, and parts of them are still"
     check = Check("independence", False, tau, f"{detail} {correlation:.0%} correlated", advice)
     return measurements, [equilibration, check], str(check)
 
