@@ -10,7 +10,17 @@ from pathlib import Path
 
 from benchmarks.harness import Row
 
-STAGES = ("sampling", "clusters", "pca", "dann", "serving", "interfaces", "study")
+STAGES = (
+    "sampling",
+    "models",
+    "clusters",
+    "boxes",
+    "pca",
+    "dann",
+    "serving",
+    "interfaces",
+    "study",
+)
 
 
 def line(row: Row) -> str:

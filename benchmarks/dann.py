@@ -26,7 +26,7 @@ def rows(scratch: Path) -> Iterator[Row]:
 def random_weights(size: int, seed: int) -> dict:
     from spinperc_dann.weights import initial_weights, to_bfloat16
 
-    weights = initial_weights(size, 3, np.random.default_rng(seed))
+    weights = initial_weights((size,) * 3, np.random.default_rng(seed))
     return {**weights, "dense_kernel": to_bfloat16(weights["dense_kernel"])}
 
 
@@ -90,14 +90,14 @@ def _network(size: int, count: int) -> dict:
     plain, repeats = plain_network(size, weights), 10 if size == 12 else 3
 
     predict = tf.function(lambda x: tf.nn.softmax(plain(x)[0])[:, 1], autograph=False)
-    predictor = Predictor([weights], size, 3)
+    predictor = Predictor([weights], (size,) * 3)
     peer, theirs = timed(lambda: predict(floats).numpy(), repeats)
     ours, outputs = timed(lambda: predictor.probabilities(packed)[:, 0], 2 * repeats)
     inference = 1e3 * ours / count, 1e3 * peer / count, np.allclose(outputs, theirs, atol=1e-3)
 
     step = plain_step(plain)
     peer, theirs = timed(lambda: step(floats).numpy(), repeats + 1)
-    trainer, steps = Trainer(size, 3, 0.1), 200 if size == 12 else 15  # a member takes 200
+    trainer, steps = Trainer((size,) * 3, 0.1), 200 if size == 12 else 15  # a member takes 200
 
     def train() -> Any:  # with the augmentation, which the peer is spared
         return trainer.train(weights, (shuffled_sites(packed, random) for _ in range(steps)))[1]

@@ -11,10 +11,12 @@ import numpy as np
 import spinperc
 from benchmarks.__main__ import line
 from benchmarks.harness import T_C, Row, timed
+from spinperc_core.geometry import Geometry
+from spinperc_core.models.built_in import Ising
 from spinperc_core.rng import stream
 from spinperc_core.threads import thread_count
-from spinperc_sampler.devices import start_replicas, why_no_gpu
-from spinperc_sampler.models import Ising, Source
+from spinperc_sampler.devices import start_chains, why_no_gpu
+from spinperc_sampler.source import Source
 
 PUBLISHED_RATE = 900  # updates/ns of NVIDIA's ising-gpu on one H100, in 2D; it is not run here
 PAPER_SIZES = (12, 16, 20, 24, 28)
@@ -49,7 +51,7 @@ def _draw(size: int, temperature: float, count: int, device: str):
 
 def _picoseconds_per_update(size: int, sweeps: int = 500) -> float:
     model = Ising(T_C)
-    replicas = start_replicas(Source(model, size, device="cuda"), model, stream(size))
+    replicas = start_chains(Source(model, Geometry.of(size), device="cuda"), stream(size)).replicas
 
     def run() -> None:
         replicas.sweep(sweeps)

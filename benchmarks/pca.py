@@ -17,6 +17,7 @@ import spinperc
 from benchmarks.harness import Row, contestant, timed
 from benchmarks.peers.pca import peak_megabytes
 from spinperc_core.clusters.masks import largest_mask
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices, pack
 from spinperc_core.store.datasets import shard_capacity
 from spinperc_core.threads import parallel_map
@@ -55,7 +56,7 @@ def rows(scratch: Path, sizes: Sequence[int] = tuple(COUNTS)) -> Iterator[Row]:
 
 def measure(path: str, size: int) -> dict:
     threadpool_limits(1, "blas")  # as in the service
-    masks, step = Lattices(np.load(path), size, 3), shard_capacity(size**3)
+    masks, step = Lattices(np.load(path), Geometry.of(size, 3)), shard_capacity(size**3)
     shards = [masks[start : start + step] for start in range(0, len(masks), step)]
 
     def fit_and_project(shards: list[Lattices]) -> np.ndarray:

@@ -19,6 +19,7 @@ from benchmarks.dann import ONEDNN, PEER, plain_network, random_weights
 from benchmarks.harness import ROOT, T_C, Row, contestant, timed
 from spinperc.local.processes import Supervisor
 from spinperc.local.stack import start_service
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import pack
 from spinperc_core.rpc import server
 from spinperc_core.rpc.client import call_metadata, connect
@@ -58,7 +59,7 @@ def _publish() -> None:
     shards = [write_shard(store, f"models/b/{i}.npz", 0, each) for i, each in enumerate(members)]
     made = {"input": "largest", "masks_only": False, "bond_probability": None}
     notes = {"members": [shard.key for shard in shards]}
-    publish(store, Dataset("models/b/manifest.json", SIZE, 3, made, shards, notes))
+    publish(store, Dataset("models/b/manifest.json", Geometry.of(SIZE, 3), made, shards, notes))
     publish_version(store, "benchmark", ["models/b/manifest.json"])
 
 

@@ -8,20 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spinperc.api.classification import classify
-    from spinperc.api.clusters import find_clusters, largest_cluster
+    from spinperc.api.clusters import find_clusters, label_clusters, largest_cluster
     from spinperc.api.sampling import sample
     from spinperc.api.studies import run
     from spinperc_core.errors import InputError, SpinpercError
+    from spinperc_core.models.base import Model, Parameter
     from spinperc_flows.study import Study
     from spinperc_scaling.collapse import collapse
 
 __all__ = [
     "InputError",
+    "Model",
+    "Parameter",
     "SpinpercError",
     "Study",
     "classify",
     "collapse",
     "find_clusters",
+    "label_clusters",
     "largest_cluster",
     "run",
     "sample",
@@ -29,11 +33,14 @@ __all__ = [
 
 _MODULES = {
     "InputError": "spinperc_core.errors",
+    "Model": "spinperc_core.models.base",
+    "Parameter": "spinperc_core.models.base",
     "SpinpercError": "spinperc_core.errors",
     "Study": "spinperc_flows.study",
     "classify": "spinperc.api.classification",
     "collapse": "spinperc_scaling.collapse",
     "find_clusters": "spinperc.api.clusters",
+    "label_clusters": "spinperc.api.clusters",
     "largest_cluster": "spinperc.api.clusters",
     "run": "spinperc.api.studies",
     "sample": "spinperc.api.sampling",

@@ -1,27 +1,38 @@
 """Runs the studies of every known system, and prints how often their errors cover."""
 
 import math
+import os
 from concurrent.futures import ProcessPoolExecutor
+from itertools import starmap
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.progress import track
 
 from spinperc.cli.output import print_table
+from spinperc_core.models import PLUGINS
 from validation.coverage import REQUIRED, Outcome, run, shares, shortfalls
 from validation.designs import design
-from validation.systems import SYSTEMS
+from validation.systems import OTHER_MODELS, SYSTEMS
 
 
 def main(
-    each: Annotated[int, typer.Option(help="Studies of each system.")] = 30,
+    each: Annotated[int, typer.Option(help="Studies of each system. [default: 30, or 9]")] = 0,
     first: Annotated[int, typer.Option(help="The number of the first, which seeds it.")] = 0,
-    only: Annotated[str, typer.Option(help="Only the systems whose name holds this.")] = "",
+    only: Annotated[
+        str, typer.Option(help="Only the systems of this half, or whose name holds this.")
+    ] = "",
 ) -> None:
-    chosen = [system for system in SYSTEMS if only in system.name]
-    systems = [system for system in chosen for _ in range(each)]
-    studies = [design(system, first + number) for system in chosen for number in range(each)]
+    chosen = [system for system in SYSTEMS if only in system.name or only == system.half]
+    os.environ[PLUGINS] = str(Path(__file__).parents[1] / "examples/blume_capel.py")
+    # There are five times as many of the other systems as of either half.
+    counts = [each or (9 if system.half == OTHER_MODELS else 30) for system in chosen]
+    numbered = [
+        (s, first + n) for s, count in zip(chosen, counts, strict=True) for n in range(count)
+    ]
+    systems, studies = [system for system, _ in numbered], list(starmap(design, numbered))
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         outcomes = list(track(pool.map(run, systems, studies), "Studies", len(studies)))
 
@@ -45,7 +56,7 @@ def main(
 def _row(name: str, outcomes: list[Outcome]) -> list[str]:
     threshold, nu = shares(outcomes, "threshold"), shares(outcomes, "ν")
     worst = [
-        max((abs(pull) for each in outcomes if math.isfinite(pull := each.pulls[key])), default=0)
+        max((abs(pull) for each in outcomes if not math.isnan(pull := each.pulls[key])), default=0)
         for key in ("threshold", "ν")
     ]
     cells = [f"{threshold[row]:.0%} {nu[row]:.0%}" for row in REQUIRED]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spinperc_flows.analysis import analyse
-from spinperc_flows.measurements import Measurements
+from spinperc_flows.analysis.order import CONTINUOUS, FIRST
+from spinperc_flows.estimators import analyse
 from spinperc_flows.study import Study
 from validation.measuring import measure
 from validation.systems import System
@@ -22,7 +22,10 @@ REQUIRED: dict[str, dict[str, tuple[float, float]]] = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """`pulls` are the distances from the truth in total errors, or NaN for what was withheld."""
+    """`pulls` are the distances from the truth in total errors, or NaN for what was withheld.
+
+    A wrong order of the transition counts as a ν that is infinitely far off.
+    """
 
     system: System
     study: Study
@@ -30,13 +33,17 @@ class Outcome:
 
 
 def run(system: System, study: Study) -> Outcome:
-    found = analyse(Measurements(study, measure(study))).wrapping
+    found = analyse(measure(study)).answer
     pulls = {"threshold": math.nan, "ν": math.nan}
-    if found.threshold:
+    if found:
         error = math.hypot(found.threshold.total, system.threshold_error)
         pulls["threshold"] = (found.threshold.value - system.threshold) / error
-    if found.nu:
+    if found and found.nu and system.nu_is_known:
         pulls["ν"] = (found.nu.value - system.nu) / found.nu.total
+    if found and system.first_order and (found.nu or found.order == CONTINUOUS):
+        pulls["ν"] = math.inf
+    if found and found.order == FIRST and not system.first_order:
+        pulls["ν"] = math.inf
     return Outcome(system, study, pulls)
 
 
@@ -44,7 +51,9 @@ def shares(outcomes: list[Outcome], quantity: str) -> dict[str, float]:
     """By the rows of REQUIRED. A share of no studies is NaN, which meets no requirement."""
     misses = np.abs([outcome.pulls[quantity] for outcome in outcomes])
     wide = np.array([max(each.study.sizes) >= 4 * min(each.study.sizes) for each in outcomes])
-    answered = np.isfinite(misses)
+    if quantity == "ν":
+        wide &= [each.system.has_nu for each in outcomes]
+    answered = ~np.isnan(misses)
     events = misses[answered] < 1, misses[answered] < 2, misses[answered] > 4, answered[wide]
     means = [float(event.mean()) if len(event) else math.nan for event in events]
     return dict(zip(REQUIRED, means, strict=True))

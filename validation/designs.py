@@ -1,6 +1,7 @@
 """Studies as users might set them up: sizes, samples and scans drawn at random."""
 
 from spinperc_core.rng import stream
+from spinperc_core.unit_cells import LATTICES
 from spinperc_flows.study import Study
 from validation.systems import System
 
@@ -22,8 +23,9 @@ STEERED_ONE_IN = 7  # coprime with the number of size lists, so that each gets s
 def design(system: System, number: int, most_sites: int = MOST_SITES) -> Study:
     """The threshold lies off the middle of the scan, and off its points."""
     random = stream("validation", system.name, number)
-    dim = system.fields["dim"]
-    sizes = SIZES[dim][number % len(SIZES[dim])]
+    dim = system.fields.get("dim") or LATTICES[system.fields["lattice"]].dim
+    choices = system.sizes or SIZES[dim]
+    sizes, most_sites = choices[number % len(choices)], int(most_sites / system.cost)
     points = int(random.integers(9, 18))
     reach = random.uniform(1.2, 2.5) * system.width * sizes[-2] ** (-1 / system.nu)
     start = system.threshold - reach * random.uniform(0.6, 1.4)
@@ -35,7 +37,8 @@ def design(system: System, number: int, most_sites: int = MOST_SITES) -> Study:
         "seed": int(random.integers(2**32)),
         "sizes": sizes,
         "samples": int(random.choice(affordable)),
-        "scan": {"start": start, "stop": start + 2 * reach, "step": step},
+        "scan": {"start": start, "stop": start + 2 * reach, "step": step}
+        | system.fields.get("scan", {}),
         "measure_only": True,
     }
     if number % STEERED_ONE_IN == STEERED_ONE_IN - 1:
@@ -43,4 +46,4 @@ def design(system: System, number: int, most_sites: int = MOST_SITES) -> Study:
         width = system.width * sizes[-1] ** (-1 / system.nu)
         target = width * 10 ** random.uniform(-2, -1)
         fields |= {"samples": SAMPLES[0], "target_error": target, "budget": most_sites}
-    return Study(**system.fields, **fields)
+    return Study(**system.fields | fields)

@@ -11,14 +11,15 @@ from spinperc_core.threads import no_progress
 from spinperc_flows import tasks
 from spinperc_flows.calls import Services
 from spinperc_flows.ledger import Ledger
-from spinperc_flows.measurements import Point
+from spinperc_flows.measurements import Measurements
 from spinperc_flows.orders import Order, scan_orders
 from spinperc_flows.steering import Steering
 from spinperc_flows.study import Study
 from spinperc_sampler import service as sampler
 
 
-def measure(study: Study) -> list[Point]:
+def measure(study: Study, reweight: bool = False) -> Measurements:
+    """Only the search for a first-order transition uses reweighted curves, so they are optional."""
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spinperc-")))
         settings = Settings(home=home, s3_endpoint=None, tls_certificate=None, tls_ca=None)
@@ -38,4 +39,9 @@ def measure(study: Study) -> list[Point]:
         if study.target_error:
             for orders in Steering(study, ledger).rounds():
                 collect(orders)
-        return ledger.points()
+        reweighted = {}
+        if (reweight or study.system.kind.may_be_first_order) and study.system.reweights:
+            for size in study.sizes:
+                if censuses := [(each.order.control, each.census) for each in ledger.at(size)]:
+                    reweighted[size] = tasks.reweight.fn(job, censuses)
+        return Measurements(study, ledger.points(), reweighted=reweighted)

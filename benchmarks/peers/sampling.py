@@ -20,10 +20,26 @@ class Sampler:
     advance: Callable[[int], object]
     spins: Callable[[], np.ndarray]
     restart: Callable[[], object]
+    energy: Callable[[np.ndarray], float]  # per site, of what `spins` gave
 
 
-def _mcising(algorithm: str, start: np.ndarray, temperature: float) -> Sampler:
-    core = mcising._core.IsingSimulation(len(start), 1.0, 0.0, 0.0, 0.0, 1, algorithm, "cubic")
+def _energy_by_offsets(offsets: list) -> Callable[[np.ndarray], float]:
+    def energy(spins: np.ndarray) -> float:
+        shifted = (np.roll(spins, offset, range(spins.ndim)) for offset in offsets)
+        broken = sum(np.count_nonzero(spins != other) for other in shifted)
+        return 2 * broken / spins.size - len(offsets)
+
+    return energy
+
+
+def _mcising(algorithm: str, start: np.ndarray, temperature: float, lattice: str) -> Sampler:
+    core = mcising._core.IsingSimulation(len(start), 1.0, 0.0, 0.0, 0.0, 1, algorithm, lattice)
+    if lattice != "cubic":  # its sites are in another order than ours, so it equilibrates itself
+        warming = mcising._core.IsingSimulation(
+            len(start), 1.0, 0, 0, 0, 1, "swendsen_wang", lattice
+        )
+        warming.sweep(100, temperature=temperature)
+        start = warming.get_spins()
     core.set_spins(start)
     updates = 1
     if algorithm == "wolff":  # as many clusters as flip a quarter of the lattice
@@ -38,11 +54,13 @@ def _mcising(algorithm: str, start: np.ndarray, temperature: float) -> Sampler:
         lambda steps: core.sweep(steps * updates, temperature=temperature),
         core.get_spins,
         lambda: core.set_spins(np.ones_like(start)),
+        lambda spins: core.energy(),
     )
 
 
-def _peapods(clusters: str | None, size: int, temperature: float) -> Sampler:
-    model = peapods.Ising((size,) * 3, temperatures=np.array([temperature]))
+def _peapods(clusters: str | None, shape: tuple, temperature: float, offsets: list) -> Sampler:
+    own = None if len(offsets) == len(shape) else offsets  # hypercubic ones have a faster path
+    model = peapods.Ising(shape, temperatures=np.array([temperature]), neighbor_offsets=own)
 
     def advance(steps: int, mode: str | None = clusters) -> None:
         interval = 1 if mode else None
@@ -52,7 +70,13 @@ def _peapods(clusters: str | None, size: int, temperature: float) -> Sampler:
 
     advance(60, "sw")
     name = f"peapods metropolis+{clusters}" if clusters else "peapods metropolis"
-    return Sampler(name, advance, lambda: model._sim.get_spins().reshape((size,) * 3), model.reset)
+    return Sampler(
+        name,
+        advance,
+        lambda: model._sim.get_spins().reshape(shape),
+        model.reset,
+        _energy_by_offsets(offsets),
+    )
 
 
 def _run(sampler: Sampler, spacing: int, count: int, seconds: float = 0) -> tuple:
@@ -64,9 +88,8 @@ def _run(sampler: Sampler, spacing: int, count: int, seconds: float = 0) -> tupl
         updated = time.perf_counter()
         spins = sampler.spins()
         updating, reading = updating + updated - start, reading + time.perf_counter() - updated
-        broken = sum(np.count_nonzero(spins != np.roll(spins, 1, axis)) for axis in range(3))
         up = np.count_nonzero(spins > 0)
-        series.append((2 * broken / spins.size - 3, abs(2 * up / spins.size - 1)))
+        series.append((sampler.energy(spins), abs(2 * up / spins.size - 1)))
     return np.array(series), updating, reading
 
 
@@ -97,16 +120,27 @@ def _steady(sampler: Sampler, variances: list[float], steps: int, seconds: float
     }
 
 
-def best(start: str, temperature: float, variances: list[float], count: int | None) -> dict:
+def best(
+    start: str,
+    temperature: float,
+    variances: list[float],
+    count: int | None,
+    lattice: str,
+    offsets: list | None,
+) -> dict:
     """Try every algorithm from an equilibrated lattice, and run the fastest.
 
     With a `count`, the run is that many samples after a warm-up. Without, it is a bounded run from
-    that lattice, which peapods cannot be given.
+    that lattice, which peapods cannot be given. It takes any lattice that has `offsets`.
     """
     spins = np.load(start)
-    samplers = [_mcising(a, spins, temperature) for a in ("metropolis", "wolff", "swendsen_wang")]
-    if count:
-        samplers += [_peapods(mode, len(spins), temperature) for mode in (None, "wolff", "sw")]
+    samplers = []
+    if lattice in ("cubic", "triangular", "honeycomb"):
+        algorithms = ("metropolis", "wolff", "swendsen_wang")
+        samplers += [_mcising(each, spins, temperature, lattice) for each in algorithms]
+    if count and offsets:
+        modes = (None, "wolff", "sw")
+        samplers += [_peapods(mode, spins.shape, temperature, offsets) for mode in modes]
     trials = [_steady(sampler, variances, TRIAL_STEPS, TRIAL_SECONDS) for sampler in samplers]
     # A short trial can mistake the order of close contenders, so the best two run for longer.
     finalists = [samplers[i] for i in np.argsort([trial["cost"] for trial in trials])[:2]]

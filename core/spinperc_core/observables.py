@@ -1,62 +1,107 @@
-"""Energy and magnetisation of packed lattices."""
+"""The observables. To add one, add its record, and any column that is not here yet.
 
-from functools import lru_cache
+A column is a number for each lattice, whose sums over blocks the clusters service returns, sampled
+or reweighted. An observable is a formula in the means of columns.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spinperc_core.jit import kernel
-from spinperc_core.lattice import Lattices, Words, pack
-from spinperc_core.simd import popcount
-from spinperc_core.threads import parallel_slices
+if TYPE_CHECKING:
+    from spinperc_core.clusters.census import Clusters
 
-Series = NDArray[np.float64]
-
-
-def energy_and_magnetization(lattices: Lattices, field: float = 0.0) -> tuple[Series, Series]:
-    """Per site: m = Σ s_i / N and e = −Σ s_i s_j / N − H m, over the dim · N periodic bonds."""
-    distances, starts = _bonds(lattices.size, lattices.dim)
-    counts = np.empty((len(lattices), 2), np.int64)
-    parallel_slices(
-        lambda rows: _count(lattices.words[rows], distances, starts, counts[rows]),
-        len(lattices),
-        lattices.sites,
-    )
-    broken, up = counts.T / lattices.sites
-    magnetization = 2 * up - 1
-    return 2 * broken - lattices.dim - field * magnetization, magnetization
+Floats = NDArray[np.float64]
+Means = Mapping[str, Floats]
 
 
-@lru_cache(maxsize=8)
-def _bonds(size: int, dim: int) -> tuple[NDArray[np.int64], Words]:
-    """Every bond joins a site i to i + d. For each d, the mask of the sites i."""
-    distances, starts = [], []
-    for axis in range(dim):
-        stride = size ** (dim - 1 - axis)
-        for distance, layers in ((stride, slice(-1)), (stride * (size - 1), slice(1))):
-            sites = np.zeros((1, *(size,) * dim), np.bool_)
-            np.moveaxis(sites, axis + 1, 0)[layers] = True
-            distances.append(distance)
-            starts.append(pack(sites).words[0])
-    return np.array(distances), np.array(starts)
+class Labelled(NamedTuple):
+    """The clusters of the study's subject, and all that there are."""
+
+    subject: "Clusters"
+    everything: "Clusters"
+    sites: int
 
 
-@kernel
-def _count(
-    words: Words, distances: NDArray[np.int64], starts: Words, out: NDArray[np.int64]
-) -> None:
-    width = words.shape[1]
-    padded = np.zeros(width + 1, np.uint64)
-    for row in range(len(words)):
-        up = broken = 0
-        for w in range(width):
-            padded[w] = words[row, w]
-            up += popcount(words[row, w])
-        for bond in range(len(distances)):
-            ahead, mask = padded[distances[bond] // 64 :], starts[bond]
-            shift = np.uint64(distances[bond] % 64)
-            rest = np.uint64(63) - shift
-            for w in range(len(ahead) - 1):
-                other = (ahead[w] >> shift) | (ahead[w + 1] << rest << np.uint64(1))
-                broken += popcount((padded[w] ^ other) & mask[w])
-        out[row, 0], out[row, 1] = broken, up
+class Setting(NamedTuple):
+    """`in_field` says that m has a direction of its own, so that no |m| is needed."""
+
+    sites: int
+    temperature: Floats
+    in_field: bool
+
+
+# By name: the measured series, and the power to which it is raised
+SPIN_COLUMNS = {
+    "e": ("e", 1), "e2": ("e", 2), "e3": ("e", 3), "e4": ("e", 4),
+    "m": ("m", 1), "m_abs": ("order", 1), "m2": ("order", 2), "m4": ("order", 4),
+}  # fmt: skip
+
+# With open edges, a cluster that spans an axis counts as wrapping it.
+CLUSTER_COLUMNS: dict[str, Callable[[Labelled], Any]] = {
+    "s_max": lambda found: found.everything.largest,
+    "cluster_count": lambda found: found.everything.count,
+    "largest": lambda found: found.subject.largest,
+    "second": lambda found: found.subject.second,
+    "mean_size": lambda found: found.subject.finite_squares / found.sites,
+    "wrap_axis": lambda found: found.subject.wraps.mean(axis=1),
+    "wrap_any": lambda found: found.subject.wraps.any(axis=1),
+    "wrap_all": lambda found: found.subject.wraps.all(axis=1),
+    "winding_rank": lambda found: found.subject.rank,
+}
+
+
+@dataclass(frozen=True)
+class Observable:
+    """With no `formula` it is the mean of the column of its name. `label` is for its axis."""
+
+    name: str
+    title: str
+    label: str
+    formula: Callable[[Means, Setting], Floats] | None = None
+    thermal: bool = False  # only models with a temperature have it
+    periodic: bool = False  # only periodic lattices have it
+    probability: bool = False
+
+
+def _per_site(column: str) -> Callable[[Means, Setting], Floats]:
+    return lambda mean, at: mean[column] / at.sites
+
+
+def _susceptibility(mean: Means, at: Setting) -> Floats:
+    m = mean["m" if at.in_field else "m_abs"]
+    return at.sites * (mean["m2"] - m**2).clip(0) / at.temperature
+
+
+def _specific_heat(mean: Means, at: Setting) -> Floats:
+    return at.sites * (mean["e2"] - mean["e"] ** 2).clip(0) / at.temperature**2
+
+
+def _binder(mean: Means, at: Setting) -> Floats:
+    return 1 - mean["m4"] / (3 * mean["m2"] ** 2)
+
+
+OBSERVABLES = [
+    Observable("energy", "Energy", "e", lambda mean, at: mean["e"], thermal=True),
+    Observable(
+        "magnetization", "Magnetisation", "⟨|m|⟩", lambda mean, at: mean["m_abs"], thermal=True
+    ),
+    Observable("susceptibility", "Susceptibility", "χ", _susceptibility, thermal=True),
+    Observable("specific_heat", "Specific heat", "c", _specific_heat, thermal=True),
+    Observable("binder", "Binder cumulant", "U", _binder, thermal=True),
+    Observable(
+        "s_max", "Largest of all clusters", "share of the sites", _per_site("s_max"), thermal=True
+    ),
+    Observable("strength", "Percolation strength", "share of the sites", _per_site("largest")),
+    Observable(
+        "second_largest", "Second-largest cluster", "sites", lambda mean, at: mean["second"]
+    ),
+    Observable("mean_size", "Mean cluster size", "Σs²/N, without the largest"),
+    Observable("wrap_axis", "Wrapping a given axis", "probability", probability=True),
+    Observable("wrap_any", "Wrapping any axis", "probability", probability=True),
+    Observable("wrap_all", "Wrapping all axes", "probability", probability=True),
+    Observable("winding_rank", "Winding rank", "independent directions", periodic=True),
+]

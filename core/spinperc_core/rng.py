@@ -95,3 +95,19 @@ def fill_bernoulli(state: State, digits: NDArray[np.uint64], out: NDArray[np.uin
         store(tail, 0, bits)
         out[whole:] = tail[: len(out) - whole]
     save_state(state, generator)
+
+
+@kernel
+def scalar_generator(state: State) -> Generator:
+    """A generator of single numbers, seeded from the vector one, which moves on."""
+    seeds = np.empty(8, np.uint64)
+    half = np.zeros(64, np.uint64)
+    half[0] = ~half[0]
+    fill_bernoulli(state, half, seeds)
+    return seeds[0], seeds[1], seeds[2], seeds[3]
+
+
+@inline
+def uniform(generator: Generator) -> tuple[Generator, float]:
+    generator, bits = advance(generator)
+    return generator, np.int64(bits >> np.uint64(11)) * 2.0**-53

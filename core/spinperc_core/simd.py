@@ -11,6 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 VECTOR_BYTES = 64
@@ -70,6 +71,28 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(args[2], _address(context, builder, array, args, vector), align=1)
 
     return types.void(array, types.intp, vector), build
+
+
+@_intrinsic
+def gather(typing: Any, array: Any, first: Any, indices: Any) -> Any:
+    """The 32-bit elements at `first` plus each lane of `indices`."""
+    vector = VectorType(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = _address(context, builder, array, args, array.dtype)
+        result = context.get_value_type(vector)
+        # LLVM makes single loads of this where the CPU has no such instruction.
+        pointers = builder.gep(start, [args[2]], source_etype=result.element)
+        pointers.type = ir.VectorType(start.type, vector.lanes)
+        every = ir.VectorType(ir.IntType(1), vector.lanes)([1] * vector.lanes)
+        arguments = [pointers, ir.IntType(32)(4), every, result(ir.Undefined)]
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        name = f"llvm.masked.gather.v{vector.lanes}i32.v{vector.lanes}p0"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, signature, name), arguments
+        )
+
+    return vector(array, types.intp, indices), build
 
 
 @_intrinsic

@@ -53,7 +53,7 @@ class Campaign:
             [fit for _, fit in pca],
             [fit for _, fit in dann],
             {size: self._result(future) for size, future in reweighting.items()},
-            take_snapshots(self.store, self.ledger),
+            take_snapshots(study, self.store, self.ledger),
             verdict,
         )
 
@@ -63,20 +63,20 @@ class Campaign:
         unlearned = Counter(order.size for order in orders if order.learned)
         for stage in self._learning:
             for size in unlearned if getattr(self.study, stage).enabled else ():
-                work = size**self.study.dim
+                work = self.study.system.sites(size)
                 self._learning_progress[stage, size] = self.tracker.expect(stage, work)
         flying: deque[PrefectFuture[Any]] = deque()
         damage = []
 
         def land() -> None:
             try:
-                delivery = self._result(flying.popleft())
+                completed = self._result(flying.popleft())
             except REMAKABLE as error:
                 damage.append(error)  # go on, so that the next pass mends all of it at once
                 return
-            self.ledger.add(delivery)
-            unlearned[size := delivery.order.size] -= 1
-            if delivery.order.learned and not unlearned[size]:
+            self.ledger.add(completed)
+            unlearned[size := completed.order.size] -= 1
+            if completed.order.learned and not unlearned[size]:
                 self._learn(size)
 
         for order, (sampling, labelling) in zip(orders, jobs, strict=True):
@@ -91,8 +91,8 @@ class Campaign:
 
     def _jobs(self, order: Order) -> tuple[tasks.Job | None, tasks.Job]:
         def job(stage: str) -> tasks.Job:
-            place = f"L={order.size} {self.study.control_symbol}={order.control:.10g}"
-            progress = self.tracker.expect(stage, order.count * order.size**self.study.dim)
+            place = f"L={order.size} {self.study.system.symbol}={order.control:.10g}"
+            progress = self.tracker.expect(stage, order.count * self.study.system.sites(order.size))
             return self._job(f"{stage} {place}", progress)
 
         return None if order.imported else job("sample"), job("label")
@@ -110,7 +110,7 @@ class Campaign:
 
     def _reweight(self) -> dict[int, PrefectFuture[Any]]:
         # Nothing says that imported lattices follow our Hamiltonian.
-        if self.study.model != "ising" or self.study.imported:
+        if self.study.imported or not self.study.system.reweights:
             return {}
         futures = {}
         for size in self.study.sizes:

@@ -12,7 +12,7 @@ from spinperc_flows.orders import Order
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Completed:
     """The references and the sums that an order gave."""
 
     order: Order
@@ -30,14 +30,16 @@ class Delivery:
 
 class Ledger:
     def __init__(self) -> None:
-        self._points: dict[tuple[int, float], list[Delivery]] = {}
+        self._points: dict[tuple[int, float], list[Completed]] = {}
 
-    def add(self, delivery: Delivery) -> None:
-        self._points.setdefault((delivery.order.size, delivery.order.control), []).append(delivery)
+    def add(self, completed: Completed) -> None:
+        self._points.setdefault((completed.order.size, completed.order.control), []).append(
+            completed
+        )
 
-    def at(self, size: int | None = None) -> list[Delivery]:
+    def at(self, size: int | None = None) -> list[Completed]:
         """Of one size or of all, by size and control value."""
-        return [delivery for parts in self._parts(size) for delivery in parts]
+        return [completed for parts in self._parts(size) for completed in parts]
 
     def count(self, size: int, control: float) -> int:
         return sum(part.order.count for part in self._points.get((size, control), []))
@@ -63,5 +65,5 @@ class Ledger:
     def references(self) -> list[str]:
         return [key for d in self.at() for key in (d.lattices, d.masks, d.census) if key]
 
-    def _parts(self, size: int | None) -> list[list[Delivery]]:
+    def _parts(self, size: int | None) -> list[list[Completed]]:
         return [self._points[place] for place in sorted(self._points) if size in (None, place[0])]

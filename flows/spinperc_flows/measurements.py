@@ -58,7 +58,7 @@ class Snapshot:
     """One lattice to draw, and the learners' mask of it if there is one."""
 
     control: float
-    spins: NDArray[np.int8]
+    states: NDArray[np.uint8]
     mask: NDArray[np.bool_] | None
 
 

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 
 from spinperc_core.errors import InputError
 from spinperc_core.limits import GROUP
+from spinperc_core.rng import stream
+from spinperc_core.rpc.messages import model_to_request
 from spinperc_core.store import Store
 from spinperc_core.store.catalog import ImportedPoint, open_import
 from spinperc_core.v1 import clusters_pb2, dann_pb2, sampler_pb2
+from spinperc_flows.refusals import check_points
 from spinperc_flows.study import Study
+from spinperc_flows.system import BOND_PROBABILITY
 
 TRANSIENT_BYTES = 128 << 20  # of lattices in one order, unless a single group has more
 
@@ -29,7 +33,7 @@ def transient_orders(
     study: Study, size: int, control: float, first: int, count: int
 ) -> list[Order]:
     """Cut into pieces, so that few lattices are in the store at any time."""
-    piece = GROUP * max(1, 8 * TRANSIENT_BYTES // (GROUP * size**study.dim))
+    piece = GROUP * max(1, 8 * TRANSIENT_BYTES // (GROUP * study.system.sites(size)))
     end = first + count
     return [Order(size, control, min(piece, end - at), at) for at in range(first, end, piece)]
 
@@ -65,7 +69,7 @@ def imported_orders(study: Study, store: Store) -> list[Order]:
             size, control = point.size, point.control
             if (size, control) in orders:
                 raise InputError(
-                    f"imported: L={size} {study.control_symbol}={control} is there twice; "
+                    f"imported: L={size} {study.system.symbol}={control} is there twice; "
                     "import those files together, under one name"
                 )
             learned = study.learns(size)
@@ -73,12 +77,14 @@ def imported_orders(study: Study, store: Store) -> list[Order]:
                 size, control, point.count, 0, True, learned, point.dataset
             )
     for size in {size for size, _ in orders}:
-        study.check_points([size], [control for other, control in orders if other == size])
+        check_points(study, [size], [control for other, control in orders if other == size])
     return sorted(orders.values(), key=lambda order: (-order.size, order.control))
 
 
 def _check_bonds(study: Study, name: str, point: ImportedPoint) -> None:
-    if point.couplings and (study.clusters == "fk" or study.bond_probability not in (None, 1)):
+    if point.couplings and (
+        not study.system.masks_follow_from_spins or study.bond_probability not in (None, 1)
+    ):
         field = "clusters" if study.clusters == "fk" else "bond_probability"
         raise InputError(
             f"{field}: the data {name!r} has {point.couplings}, and Fortuin–Kasteleyn bonds are "
@@ -87,38 +93,42 @@ def _check_bonds(study: Study, name: str, point: ImportedPoint) -> None:
 
 
 def sample_request(study: Study, order: Order) -> sampler_pb2.SampleRequest:
+    seed = study.seed
+    if study.system.parameter == BOND_PROBABILITY:  # or all points would share their spins
+        seed = int(stream("point", seed, order.control).integers(2**63))
     request = sampler_pb2.SampleRequest(
         size=order.size,
         dim=study.dim,
+        lattice=study.lattice,
+        boundary=study.boundary,
+        aspect=study.aspect,
         count=order.count,
         first=order.first,
-        seed=study.seed,
+        seed=seed,
         algorithm=study.algorithm,
         device=study.device,
         transient=not order.kept,
     )
-    if study.model == "ising":
-        request.ising.temperature, request.ising.field = order.control, study.field
-    else:
-        request.site.probability = order.control
+    model_to_request(study.system.model_at(order.control), request)
     return request
 
 
 def label_request(study: Study, order: Order, dataset: str) -> clusters_pb2.LabelRequest:
     return clusters_pb2.LabelRequest(
         dataset=dataset,
-        bond_probability=study.bond_probability_at(order.control),
-        subject=study.subject,
-        mask=study.learners_input if order.learned and study.input != "spins" else "",
+        bond_probability=study.system.bond_probability_at(order.control),
+        neighbours=study.neighbours,
+        subject=study.system.subject,
+        mask=study.system.learners_input if order.learned and study.input != "spins" else "",
     )
 
 
 def train_request(study: Study, inputs: dict[float, str]) -> dann_pb2.TrainRequest:
     request = dann_pb2.TrainRequest(
         seed=study.seed,
-        input=study.learners_input,
+        input=study.system.learners_input,
         bond_probability=study.bond_probability,
-        ordered_at_high=study.model == "site",
+        ordered_at_high=study.system.parameter != "temperature",
         masks_only=study.clusters == "fk",
         **study.dann.model_dump(exclude={"enabled"}),
     )

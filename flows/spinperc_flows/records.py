@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from spinperc_core.errors import DamagedError, NotFoundError
+from spinperc_core.models.built_in import BUILT_IN
 from spinperc_core.settings import SERVICES
 from spinperc_core.store import Store, catalog
 from spinperc_core.store.catalog import Entry
@@ -17,7 +19,10 @@ from spinperc_flows.study import Study
 
 def study_key(study: Study, imported: list[str]) -> str:
     """`imported` are the references of its imported data, whose names may pass to other data."""
-    content = {"imported": sorted(imported)} if imported else {}
+    content: dict[str, Any] = {"imported": sorted(imported)} if imported else {}
+    if study.model not in BUILT_IN:  # a plug-in's file may change under its name
+        scans = [study.at(value) for value in study.across.values] if study.across else [study]
+        content["models"] = [s.system.model_at(x).identity() for s in scans for x in s.controls]
     fields = study.model_dump(exclude_defaults=True)
     return catalog.entry_key("study", study.name, study=fields, **content)
 

@@ -12,18 +12,34 @@ from spinperc_scaling.checks import Check
 from spinperc_scaling.estimate import Estimate
 
 # A figure is written only if its estimator had data.
-MAIN_FIGURES = ("figures/wrapping.png", "figures/pca.png", "figures/dann.png")
+MAIN_FIGURES = ("figures/line.png", "figures/wrapping.png", "figures/pca.png", "figures/dann.png")
 
-_ESTIMATORS = {"wrapping": "Wrapping", "pca": "PCA", "dann": "DANN"}
-_QUANTITIES = {"threshold": "threshold", "nu": "ν", "fractal_dimension": "fractal dimension"}
+_ESTIMATORS = {"pca": "PCA", "dann": "DANN"}  # the others go by their keys
+_QUANTITIES = {
+    "threshold": "threshold",
+    "latent_heat": "latent heat",
+    "nu": "ν",
+    "fractal_dimension": "fractal dimension",
+    "beta_over_nu": "β/ν",
+    "gamma_over_nu": "γ/ν",
+    "tau": "τ",
+}
 
 
 def headline(results: dict[str, Any]) -> list[str]:
     """The answer, and then each check that failed, as sentences."""
     answer, reason = results["answer"], results["reason"]
-    if answer:
-        symbol = "T" if results["study"]["model"] == "ising" else "p"
-        first = f"Answer: the threshold is {symbol} = {Estimate(**answer['threshold'])}"
+    if "line" in results:
+        found = sum(row["threshold"] is not None for row in results["line"])
+        symbols = results["symbols"]
+        first = f"Answer: a line of thresholds in {symbols['scan']}, found at {found} of "
+        first += f"{len(results['line'])} values of {symbols['across']}."
+    elif answer:
+        what = "a first-order transition at" if answer["order"] == "first" else "the threshold is"
+        first = f"Answer: {what} {results['symbols']['scan']} = {Estimate(**answer['threshold'])}"
+        if answer["order"] == "first":
+            heat = results["estimates"]["thermal"]["latent_heat"]
+            first += f", with a latent heat of {Estimate(**heat)}"
         first += f", with ν = {Estimate(**answer['nu'])}." if answer["nu"] else "."
     else:
         first = f"No answer: {reason}."
@@ -40,21 +56,44 @@ def _with_answer(results: dict[str, Any]) -> dict[str, Any]:
 
 def estimates_table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header and rows of the estimates in a results.json, as plain text."""
-    rows = []
-    for key, estimator in _ESTIMATORS.items():
-        found, references = results["estimates"][key], results["references"].get(key, {})
-        for name in (name for name in _QUANTITIES if name in found):
+    if "line" in results:
+        return _line_table(results)
+    rows: list[list[str]] = []
+    for key, found in results["estimates"].items():
+        estimator, references = (
+            _ESTIMATORS.get(key, key.capitalize()),
+            results["references"].get(key, {}),
+        )
+        own = [name for name, value in found.items() if _is_estimate(value)]
+        for name in dict.fromkeys([*(name for name in _QUANTITIES if name in found), *own]):
+            quantity = _QUANTITIES.get(name, name.replace("_", " "))
             if found[name] is None:
-                rows.append([estimator, _QUANTITIES[name], "none", "", "", found["reason"]])
-                break  # the one reason covers the rest
+                if not rows or rows[-1][:3:2] != [estimator, "none"]:  # one reason covers the rest
+                    rows.append([estimator, quantity, "none", "", "", found["reason"]])
+                continue
             estimate = Estimate(**found[name])
             errors = [f"{error:.2g}" for error in (estimate.error, estimate.systematic)]
             note = references.get(name, "")
-            rows.append([estimator, _QUANTITIES[name], str(estimate), *errors, note])
+            rows.append([estimator, quantity, str(estimate), *errors, note])
         if found.get("pearson") is not None:
             pearson = f"{found['pearson']:.6f}"
             rows.append([estimator, "Pearson r", pearson, "", "", references.get("pearson", "")])
     return ["Estimator", "Quantity", "Estimate", "Statistical", "Systematic", "Note"], rows
+
+
+def _line_table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    rows = []
+    for row in results["line"]:
+        estimates = (
+            str(Estimate(**row[key])) if row[key] else "none" for key in ("threshold", "nu")
+        )
+        note = "" if row["nu"] else row["reason"]
+        rows.append([f"{row['value']:g}", *estimates, note])
+    return [results["symbols"]["across"], results["symbols"]["scan"], "ν", "Note"], rows
+
+
+def _is_estimate(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"value", "error", "systematic"}
 
 
 def data_uri(png: bytes) -> str:
@@ -62,8 +101,7 @@ def data_uri(png: bytes) -> str:
 
 
 def _as_object(fields: dict[str, Any]) -> Estimate | SimpleNamespace:
-    is_estimate = fields.keys() == {"value", "error", "systematic"}
-    return Estimate(**fields) if is_estimate else SimpleNamespace(**fields)
+    return Estimate(**fields) if _is_estimate(fields) else SimpleNamespace(**fields)
 
 
 class Results:
@@ -87,8 +125,10 @@ class Results:
         return json.loads(self._text)
 
     def __repr__(self) -> str:
-        rows = estimates_table(self.to_dict())[1]
-        lines = [f"{row[0]} {row[1]}: {row[2]}  {row[-1]}".rstrip() for row in rows]
+        lines = [
+            "  ".join(filter(None, [*row[:3], row[-1]]))
+            for row in estimates_table(self.to_dict())[1]
+        ]
         return "\n".join([*headline(self.to_dict()), *lines, f"Report: {self.report}"])
 
     def _repr_html_(self) -> str:

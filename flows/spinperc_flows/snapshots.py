@@ -7,29 +7,31 @@ from spinperc_core.store import Store
 from spinperc_core.store.datasets import open_dataset, read_lattices
 from spinperc_flows.ledger import Ledger
 from spinperc_flows.measurements import Snapshot
+from spinperc_flows.study import Study
 
 _LARGEST_DRAWN = 1 << 18  # sites
 
 
-def take_snapshots(store: Store, ledger: Ledger) -> list[Snapshot]:
+def take_snapshots(study: Study, store: Store, ledger: Ledger) -> list[Snapshot]:
     """At the largest size kept: where the largest cluster is smallest, and well up its rise."""
-    kept = [delivery for delivery in ledger.at() if delivery.order.kept]
+    kept = [completed for completed in ledger.at() if completed.order.kept]
     if not kept:
         return []
-    dim = open_dataset(store, kept[0].lattices).dim
-    sizes = [d.order.size for d in kept if d.order.size**dim <= _LARGEST_DRAWN]
+    sizes = [
+        each.order.size for each in kept if study.system.sites(each.order.size) <= _LARGEST_DRAWN
+    ]
     if not sizes:
         return []
-    scan = [delivery for delivery in ledger.at(max(sizes)) if delivery.order.kept]
-    largest = np.array([delivery.observables.mean("s_max") for delivery in scan])
+    scan = [completed for completed in ledger.at(max(sizes)) if completed.order.kept]
+    largest = np.array([completed.observables.mean("s_max") for completed in scan])
     rising = np.abs(largest - largest.min() - 0.5 * np.ptp(largest)).argmin()
     return [
         Snapshot(
-            delivery.order.control,
-            _first(store, delivery.lattices).spins()[0],
-            _first(store, delivery.masks).mask()[0] if delivery.masks else None,
+            completed.order.control,
+            _first(store, completed.lattices).states()[0],
+            _first(store, completed.masks).mask()[0] if completed.masks else None,
         )
-        for delivery in (scan[i] for i in dict.fromkeys([largest.argmin(), rising]))
+        for completed in (scan[i] for i in dict.fromkeys([largest.argmin(), rising]))
     ]
 
 

@@ -119,7 +119,7 @@ class Steering:
 
     def _curve(self, size: int) -> NDArray[np.float64]:
         """The rows x, R and the samples. If R falls with x, 1 − R stands for it."""
-        name = f"wrap_{self.study.axes}"
+        name = f"wrap_{self.study.system.axes}"
         points = self.ledger.points(size)
         curve = np.array(
             [(p.control, p.observables.mean(name), p.observables.count) for p in points]
@@ -145,7 +145,7 @@ class Steering:
         return transient_orders(self.study, size, control, first, max(groups, 0) * GROUP)
 
     def _in_range(self, control: float) -> bool:
-        return control > 0 and (self.study.model == "ising" or control <= 1)
+        return self.study.system.domains[self.study.system.parameter].admits(control)
 
     def _sites(self, orders: list[Order]) -> int:
         return sum(order.count * self.study.charge(order.size) for order in orders)

@@ -1,16 +1,16 @@
 """What a study is. The descriptions are also the help of the form in the Prefect UI."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from spinperc_core.errors import InputError
-from spinperc_core.limits import MAX_SAMPLES, check_geometry, check_network_size
+from spinperc_core.limits import MAX_SAMPLES
+from spinperc_core.unit_cells import LATTICES
+from spinperc_flows.refusals import FEWEST_SIZES, check_study
+from spinperc_flows.system import OWN_FIELDS, System
 
 MAX_CONTROLS = 2000
-FEWEST_SIZES = 3  # two sizes fit any straight line
-_HALF_FILLED_THRESHOLD = 0.56  # of the bonds between a random half of the cubic lattice's sites
 
 Positive = Annotated[float, Field(gt=0)]
 
@@ -23,10 +23,10 @@ class Section(BaseModel):
 
 
 class Grid(Section):
-    """Evenly spaced temperatures, or occupation probabilities."""
+    """Evenly spaced values of the scanned parameter."""
 
-    start: Positive = Field(description="The first value.")
-    stop: Positive = Field(description="The last value, included if a step lands on it.")
+    start: float = Field(description="The first value.")
+    stop: float = Field(description="The last value, included if a step lands on it.")
     step: float = Field(ge=1e-8, description="The distance between values.")
 
     @model_validator(mode="after")
@@ -40,12 +40,44 @@ class Grid(Section):
     def values(self) -> list[float]:
         # Rounded, so that grids that meet share their data sets.
         count = math.floor((self.stop - self.start) / self.step + 1e-6) + 1
-        return [float(f"{self.start + i * self.step:.12g}") for i in range(count)]
+        values = (self.start + i * self.step for i in range(count))
+        return [float(f"{x:.12g}") if abs(x) > 1e-9 * self.step else 0.0 for x in values]
+
+
+def _as_name(text: Any) -> Any:
+    return (
+        text.strip().lower().replace(" ", "_").replace("-", "_") if isinstance(text, str) else text
+    )
+
+
+ParameterName = Annotated[str, BeforeValidator(_as_name)]
+
+
+class Scan(Grid):
+    """The parameter that is varied, and its uniform grid."""
+
+    parameter: ParameterName | None = Field(
+        None,
+        description="temperature, field, probability, bond_probability, or one of a plug-in's. "
+        "If unset, the temperature, or the probability of percolation.",
+    )
+
+
+class Across(Section):
+    """A phase diagram: one scan for each value of a second parameter."""
+
+    parameter: ParameterName = Field(description="The second parameter.")
+    values: list[float] = Field(min_length=1, max_length=64, description="Its values, in order.")
+
+    @field_validator("values")
+    @classmethod
+    def _distinct(cls, values: list[float]) -> list[float]:
+        return list(dict.fromkeys(values))
 
 
 class Interval(Section):
-    low: Positive = Field(description="The lower end.")
-    high: Positive = Field(description="The upper end.")
+    low: float = Field(description="The lower end.")
+    high: float = Field(description="The upper end.")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -85,8 +117,8 @@ class Wrapping(Section):
 
     subject: Literal["auto", "minority", "majority", "all"] = Field(
         "auto",
-        description="Whose clusters count. auto: the minority sign's for geometric clusters in "
-        "3D, and otherwise all.",
+        description="Whose clusters count. auto: the minority's where the majority always wraps, "
+        "as in the cubic Ising model, and otherwise all.",
     )
     axes: Literal["auto", "any", "axis", "all"] = Field(
         "auto",
@@ -101,20 +133,35 @@ class Wrapping(Section):
 
 
 class Study(Section):
-    """A scan over sizes and temperatures, and the estimators to run on it."""
+    """A scan over sizes and a parameter, and the estimators to run on it."""
 
     name: str = Field(
         "study", min_length=1, max_length=200, description="Names the report and the served model."
     )
     seed: int = Field(1, ge=0, lt=2**63, description="Fixes every random number.")
-    model: Literal["ising", "site"] = Field(
-        "ising", description="The Ising model, scanned in T, or site percolation, scanned in p."
+    model: str = Field("ising", description="ising, potts, site, bond, or a plug-in's name.")
+    q: int | None = Field(None, description="The number of states of the Potts model.")
+    temperature: float | None = Field(None, description="T, if it is not scanned.")
+    field: float = Field(0.0, description="The external field H, if it is not scanned.")
+    probability: float | None = Field(None, description="p of percolation, if it is not scanned.")
+    parameters: dict[ParameterName, int | float] = Field(
+        {}, description="A plug-in's own parameters."
     )
     dim: int = Field(3, ge=2, le=3, description="The dimension of the lattice.")
-    field: float = Field(0.0, description="The external field H of the Ising model.")
+    lattice: str | None = Field(
+        None, description=f"{', '.join(LATTICES)}. If unset, square or cubic, by dim."
+    )
+    boundary: Literal["periodic", "open"] = Field(
+        "periodic", description="With open edges, spanning takes the place of wrapping."
+    )
+    aspect: list[Positive] | None = Field(None, description="The sides, in units of L.")
+    neighbours: int | None = Field(
+        None, description="Of a site in a cluster: 4 or 8 if square, and 6, 18 or 26 if cubic."
+    )
     sizes: list[int] = Field([], max_length=32, description="The sides L; at least three.")
     samples: int = Field(2000, ge=32, le=MAX_SAMPLES, description="Lattices at each point.")
-    scan: Grid | None = Field(None, description="The uniform grid of T, or of p.")
+    scan: Scan | None = Field(None, description="The parameter that is varied, and its grid.")
+    across: Across | None = Field(None, description="One scan for each value: a phase diagram.")
     refine: list[Grid] = Field([], max_length=16, description="Finer grids, added to the scan.")
     imported: list[str] = Field(
         [], description="Names of imported data, which take the place of sizes, scan and sampler."
@@ -158,90 +205,60 @@ class Study(Section):
     def _ascending(cls, sizes: list[int]) -> list[int]:
         return sorted(set(sizes))
 
+    @field_validator("model", "lattice")
+    @classmethod
+    def _in_any_case(cls, name: str | None) -> str | None:
+        return name and _as_name(name).replace("_", "-")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_dim(cls, fields: Any) -> Any:
+        """The lattice or the aspect settles a `dim` that is not given."""
+        if not isinstance(fields, dict) or "dim" in fields:
+            return fields
+        if cell := LATTICES.get(str(_as_name(fields.get("lattice")))):
+            return fields | {"dim": cell.dim}
+        aspect = fields.get("aspect")
+        return (
+            fields | {"dim": 2} if isinstance(aspect, list | tuple) and len(aspect) == 2 else fields
+        )
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.clusters == "fk" and self.bond_probability is not None:
-            raise ValueError("bond_probability: FK clusters take theirs from the temperature")
-        if self.target_nu_error and not self.target_error:
-            raise ValueError("target_nu_error: it needs target_error too")
-        if self.target_error and self.wrapping.threshold is not None:
-            raise ValueError("target_error: a threshold that is held fixed has no error to lower")
-        for grid in self.refine:
-            if self.scan and (grid.stop < self.scan.start or grid.start > self.scan.stop):
-                raise ValueError(
-                    f"refine: {grid.start} to {grid.stop} lies outside the scan; "
-                    'change it too, or drop it with --set "refine=[]"'
-                )
-        if self.model == "site":
-            self._check_site()
-        if self.imported:
-            for name in ("sizes", "scan", "refine", "target_error"):
-                if getattr(self, name):
-                    raise ValueError(
-                        f"{name}: a study of imported data cannot have it; leave it out"
-                    )
-            return self
-        if self.scan is None:
-            raise ValueError("scan: give its start, stop and step")
-        if len(self.scan.values()) < 4:
-            raise ValueError("scan: at least 4 values are needed to find a crossing")
-        if len(self.sizes) < FEWEST_SIZES:
-            raise ValueError(f"sizes: extrapolation needs at least {FEWEST_SIZES} different sizes")
-        if self.learners and not self.measure_only and len(self.learned_sizes) < FEWEST_SIZES:
-            raise ValueError(f"learn_up_to: it must leave at least {FEWEST_SIZES} sizes")
-        self.check_points(self.sizes, self.scan.values())
+        check_study(self)
         return self
 
-    def _check_site(self) -> None:
-        spin_only = {
-            "field": self.field != 0,
-            "clusters": self.clusters == "fk",
-            "algorithm": self.algorithm != "auto",
-            "input": self.input == "largest-minority",
-            "wrapping.subject": self.wrapping.subject != "auto",
-        }
-        for name in (name for name, chosen in spin_only.items() if chosen):
-            raise ValueError(f"{name}: this choice applies to the Ising model alone")
-        if self.controls and self.controls[-1] > 1:
-            raise ValueError("scan: an occupation probability cannot be above 1")
+    @property
+    def system(self) -> System:
+        return System(self)
 
-    def check_points(self, sizes: list[int], controls: list[float]) -> None:
-        """Refuse sizes and control values that a later stage could not take."""
-        try:
-            for size in sizes:
-                check_geometry(size, self.dim)
-                if self.dann.enabled and self.learns(size):
-                    check_network_size(size, self.dim)
-        except InputError as error:
-            raise InputError(f"sizes: {error}") from None
-        learned = any(map(self.learns, sizes))
-        if self.pca.enabled and learned and sum(map(self.in_pca_window, controls)) < 3:
-            raise InputError("pca.window: it must hold at least 3 values of the scan")
-        ranges = self.dann.ranges
-        if (
-            ranges
-            and learned
-            and not (min(controls) <= ranges.low and ranges.high <= max(controls))
-        ):
-            raise InputError("dann.ranges: low and high must lie within the scan")
+    def at(self, value: float, scan: Scan | None = None) -> "Study":
+        """One scan of a phase diagram. Only measurements place its line, so no learner runs."""
+        assert self.across
+        name = self.across.parameter
+        fixed = (
+            {name: value} if name in OWN_FIELDS else {"parameters": self.parameters | {name: value}}
+        )
+        changes = {"across": None, "scan": scan or self.scan, "measure_only": True}
+        return Study.model_validate(dict(self) | fixed | changes)
 
     @property
     def controls(self) -> list[float]:
-        """Every temperature or probability of the scan and its refinements, ascending."""
+        """Every value of the scan and its refinements, ascending."""
         grids = [self.scan, *self.refine] if self.scan else []
         return sorted({value for grid in grids for value in grid.values()})
-
-    @property
-    def control_symbol(self) -> str:
-        return "T" if self.model == "ising" else "p"
 
     @property
     def learners(self) -> bool:
         return self.pca.enabled or self.dann.enabled
 
+    @property
+    def keeps_lattices(self) -> bool:
+        return not (self.measure_only or self.across)
+
     def keeps(self, size: int) -> bool:
         """Whether the scan's lattices of this size stay in the store."""
-        return not self.measure_only and size <= (self.learn_up_to or size)
+        return self.keeps_lattices and size <= (self.learn_up_to or size)
 
     def learns(self, size: int) -> bool:
         """Whether PCA or the DANN sees this size."""
@@ -260,35 +277,8 @@ class Study(Section):
 
     def charge(self, size: int) -> int:
         """What a lattice takes of the budget. However small, its observables need room."""
-        return max(size**self.dim, 1024)
+        return max(self.system.sites(size), 1024)
 
     def in_pca_window(self, control: float) -> bool:
         window = self.pca.window
         return window is None or window.low <= control <= window.high
-
-    @property
-    def subject(self) -> str:
-        """Whose clusters the observables are about, as the clusters service names it."""
-        if self.model == "site":
-            return "up"
-        if self.wrapping.subject != "auto":
-            return self.wrapping.subject
-        # With weaker bonds the majority stops wrapping as T rises, and the minority never starts.
-        strong = self.bond_probability is None or self.bond_probability > _HALF_FILLED_THRESHOLD
-        return "minority" if self.clusters == "geometric" and self.dim == 3 and strong else "all"
-
-    @property
-    def axes(self) -> str:
-        if self.wrapping.axes != "auto":
-            return self.wrapping.axes
-        # In 2D one sign or the other wraps some axis almost surely, on both sides of T_c.
-        geometric = self.clusters == "geometric" and self.bond_probability in (None, 1)
-        return "all" if self.model == "ising" and geometric and self.dim == 2 else "any"
-
-    @property
-    def learners_input(self) -> str:
-        """`input`, as the services name it. Empty sites form no clusters."""
-        return "largest-up" if self.model == "site" and self.input == "largest" else self.input
-
-    def bond_probability_at(self, control: float) -> float | None:
-        return -math.expm1(-2 / control) if self.clusters == "fk" else self.bond_probability

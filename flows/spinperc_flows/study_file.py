@@ -32,6 +32,7 @@ def preset_description(name: str) -> str:
 def load_study(
     source: str | Path | Mapping[str, Any] | Study,
     overrides: Sequence[str] | Mapping[str, Any] = (),
+    fields: Mapping[str, Any] | None = None,
 ) -> Study:
     """A preset's name, a TOML file, or fields, with overrides such as "dann.steps=200" on top."""
     if isinstance(source, str | Path):
@@ -40,7 +41,7 @@ def load_study(
     else:
         values = _spelled(source, Study)
     pairs = overrides.items() if isinstance(overrides, Mapping) else map(_assignment, overrides)
-    for key, value in pairs:
+    for key, value in [*pairs, *(fields or {}).items()]:
         for part in reversed(key.split(".")):
             value = {part: value}
         values = _merged(values, _spelled(value, Study))
@@ -99,7 +100,7 @@ def _assignment(text: str) -> tuple[str, Any]:
 def _spelled(values: Mapping[str, Any] | BaseModel, model: type[BaseModel], at: str = "") -> Values:
     """The same values, with keys and choices spelled as the model spells them."""
     if isinstance(values, BaseModel):
-        return values.model_dump()
+        return values.model_dump(exclude_unset=True)
     spelled: Values = {}
     for typed, value in values.items():
         key = _word(str(typed), "_")
@@ -117,7 +118,11 @@ def _spelled_value(value: Any, annotation: Any, at: str) -> Any:
     if get_origin(annotation) is Literal and isinstance(value, str):
         return _word(value, "-")
     if get_origin(annotation) is list:
-        items = [value] if isinstance(value, str | Mapping) and annotation != list[int] else value
+        items = (
+            [value]
+            if isinstance(value, str | Mapping) and annotation not in (list[int], list[float])
+            else value
+        )
         if isinstance(items, list | tuple):
             return [_spelled_value(item, get_args(annotation)[0], at) for item in items]
     if (section := _section(annotation)) and isinstance(value, Mapping | BaseModel):

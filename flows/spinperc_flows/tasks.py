@@ -14,12 +14,12 @@ from spinperc_core.threads import Progress
 from spinperc_core.v1 import clusters_pb2, dann_pb2, pca_pb2, sampler_pb2
 from spinperc_flows import orders
 from spinperc_flows.calls import Services
-from spinperc_flows.ledger import Delivery
+from spinperc_flows.ledger import Completed
 from spinperc_flows.measurements import Curve, DannEvaluation, DannFit, PcaFit
 from spinperc_flows.orders import Order
 from spinperc_flows.study import Study
 
-_MOST_REWEIGHTED = 400  # temperatures for each size
+_MOST_REWEIGHTED = 400  # values for each size
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,12 @@ def sample(job: Job, order: Order) -> sampler_pb2.SampleResult:
 
 
 @service_task
-def label(job: Job, order: Order, sampled: sampler_pb2.SampleResult | None) -> Delivery:
+def label(job: Job, order: Order, sampled: sampler_pb2.SampleResult | None) -> Completed:
     lattices = sampled.dataset if sampled else str(order.imported)
     result = job.call("clusters", "Label", orders.label_request(job.study, order, lattices))
     sums = blocks_from_message(result.observables), blocks_from_message(result.size_distribution)
     diagnostics = _diagnostics(sampled.diagnostics) if sampled else None
-    return Delivery(order, lattices, result.masks, result.census, *sums, diagnostics)
+    return Completed(order, lattices, result.masks, result.census, *sums, diagnostics)
 
 
 @service_task
@@ -93,14 +93,16 @@ def publish(job: Job, models: list[str]) -> int:
 
 @service_task
 def reweight(job: Job, censuses: list[tuple[float, str]]) -> Curve:
-    sampled = sorted({temperature for temperature, _ in censuses})
+    sampled = sorted({control for control, _ in censuses})
     between = min(4, max(1, _MOST_REWEIGHTED // len(sampled)))
     steps = (np.linspace(*ends, between, endpoint=False) for ends in pairwise(sampled))
     request = clusters_pb2.ReweightRequest(
-        subject=job.study.subject, temperatures=np.concatenate([*steps, sampled[-1:]]).round(10)
+        subject=job.study.system.subject,
+        parameter=job.study.system.parameter,
+        temperatures=np.concatenate([*steps, sampled[-1:]]).round(10),
     )
-    for temperature, census in censuses:
-        request.censuses.add(dataset=census, control=temperature)
+    for control, census in censuses:
+        request.censuses.add(dataset=census, control=control)
     estimates = job.call("clusters", "Reweight", request).estimates
     return _curve([e.temperature for e in estimates], [e.observables for e in estimates])
 

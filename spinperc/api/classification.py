@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spinperc.local.running import endpoint_over_minio
-from spinperc_core.errors import NotFoundError
+from spinperc_core.errors import InputError, NotFoundError
 from spinperc_core.lattice import Lattices, batched
 from spinperc_core.settings import Settings, load_settings
 from spinperc_core.store import open_store
@@ -48,6 +48,8 @@ def classify(
     """
     batch = batched(spins, dim)
     lattices = batch if isinstance(batch, Lattices) else pack_input(batch, mask)
+    if len(lattices.values) > 2:
+        raise InputError("a network takes masks, or spins of two states")
     settings = load_settings()
     if settings.dann_address:
         return _ask(settings.dann_address, settings, lattices, model, version, mask)
@@ -57,9 +59,7 @@ def classify(
     library = _library(tuple(settings))
     library.version.cache_clear()
     served, study = library.version(model, version)
-    probability, spread = library.model(served, lattices.size, lattices.dim).classify(
-        lattices, mask
-    )
+    probability, spread = library.model(served, lattices.geometry.shape).classify(lattices, mask)
     return Classification(probability.astype("f"), spread.astype("f"), served.version, study)
 
 

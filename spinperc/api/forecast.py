@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from spinperc_core.lattice import word_count
 from spinperc_core.limits import GROUP
+from spinperc_core.models.updates import is_plain_ising
 from spinperc_core.settings import load_settings
 from spinperc_core.store import open_store
 from spinperc_core.threads import thread_count
@@ -15,7 +16,7 @@ from spinperc_flows.study import Study
 # docs/performance.md. They only serve this forecast; no result depends on them.
 _GEOMETRIC_CENSUS, _CRITICAL_CENSUS, _PCA, _TRAINING = 2.0, 7.0, 0.5, 14.0
 _ALGORITHMS = {"wolff": 45.0, "swendsen-wang": 250.0}
-_CURIE = {2: 2.269, 3: 4.512}
+_OTHER_LATTICE, _OTHER_MODEL = 3.0, 100.0  # times the cost of the plain Ising model's updates
 _START_SECONDS, _ORDER_SECONDS, _STEP_SECONDS = 20.0, 0.08, 0.002
 _OTHER_TRAININGS = 10  # the search and the alternatives, in members
 _CENSUS_BYTES, _MEMBER_BYTES = 200, 400  # for each lattice; for each site
@@ -45,6 +46,10 @@ class Forecast:
 
 
 def forecast(study: Study) -> Forecast:
+    if study.across:
+        scans = [forecast(study.at(value)) for value in study.across.values]
+        totals = {name: sum(vars(scan)[name] for scan in scans) for name in vars(scans[0])}
+        return Forecast(**totals | {"cores": scans[0].cores})
     settings, cores = load_settings(), thread_count()
     orders = imported_orders(study, open_store(settings)) if study.imported else scan_orders(study)
     work = sum(_order_seconds(study, order) for order in orders)
@@ -55,7 +60,7 @@ def forecast(study: Study) -> Forecast:
 
     learned = Counter[int]()
     for order in orders:
-        learned[order.size**study.dim] += order.count * order.learned
+        learned[study.system.sites(order.size)] += order.count * order.learned
     dann = study.dann
     for sites, count in (+learned).items():
         work += study.pca.enabled * 1e-9 * _PCA * sites * count
@@ -83,7 +88,7 @@ def forecast(study: Study) -> Forecast:
 
 
 def _sites(study: Study, order: Order) -> int:
-    return order.size**study.dim
+    return study.system.sites(order.size)
 
 
 def _packed_bytes(study: Study, order: Order) -> int:
@@ -91,14 +96,24 @@ def _packed_bytes(study: Study, order: Order) -> int:
 
 
 def _order_seconds(study: Study, order: Order) -> float:
-    geometric = study.model == "ising" and study.bond_probability_at(order.control) is None
-    nanoseconds = _GEOMETRIC_CENSUS if geometric else _CRITICAL_CENSUS
-    if study.model == "ising" and not order.imported:
+    system = study.system
+    model, geometry = system.model_at(order.control), system.geometry(order.size)
+    nanoseconds = _GEOMETRIC_CENSUS if system.geometric else _CRITICAL_CENSUS
+    if model.thermal and not order.imported:
         # Local updates slow down towards T_c, until cluster updates take over.
-        reduced = abs(order.control / _CURIE[study.dim] - 1) + abs(study.field) ** 0.6
+        known = model.known(geometry).get("threshold", "").partition("(")[0]
+        reduced = abs(model.temperature / float(known) - 1) if known else 0.03
+        reduced += abs(model.values.get("field", 0)) ** 0.6
         local = 1 + 0.1 / max(reduced, order.size**-1.6) ** 1.25
         chosen = local if study.algorithm == "metropolis" else min(local, order.size**0.5 * 6)
-        nanoseconds += _ALGORITHMS.get(study.algorithm, chosen)
+        factor = (
+            _OTHER_MODEL
+            if model.potts_coupling is None
+            else _OTHER_LATTICE * (len(model.states) - 1) ** 2
+        )
+        nanoseconds += _ALGORITHMS.get(study.algorithm, chosen) * (
+            1 if is_plain_ising(model, geometry) else factor
+        )
     return _ORDER_SECONDS + 1e-9 * nanoseconds * order.count * _sites(study, order)
 
 

@@ -10,16 +10,17 @@ from pathlib import Path
 
 from spinperc.api.progress_bars import progress_bars
 from spinperc.api.sampling import blocks_of, draw
-from spinperc.files.writers import write_npy, write_npz
+from spinperc.files.writers import stated, write_npy, write_npz
 from spinperc_core.blocks import Blocks
 from spinperc_core.diagnostics import Diagnostics
 from spinperc_core.errors import DamagedError, InputError
+from spinperc_core.models.built_in import BondPercolation
 from spinperc_core.store import catalog, open_store
-from spinperc_core.store.datasets import read_shard
+from spinperc_core.store.datasets import order_of, read_shard
 from spinperc_core.threads import Progress
 from spinperc_sampler.devices import resolve_device
-from spinperc_sampler.models import Ising, Source, check_count
 from spinperc_sampler.sampling import ALGORITHM
+from spinperc_sampler.source import Source, check_count
 from spinperc_sampler.storage import sample_into
 
 
@@ -32,7 +33,7 @@ class Kept:
 
 def to_store(source: Source, count: int, name: str | None) -> Kept:
     """Memory does not grow with `count`."""
-    check_count(count)
+    _check_keepable(source, count)
     source = resolve_device(source)
     name = _default_name(source) if name is None else catalog.checked_name(name)
     store, parameters = open_store(), source.parameters() | {"count": count}
@@ -44,9 +45,7 @@ def to_store(source: Source, count: int, name: str | None) -> Kept:
     def make(progress: Progress) -> Kept:
         dataset = sample_into(store, source, 0, count, False, progress)
         shards = (read_shard(store, dataset, shard) for shard in dataset.shards)
-        blocks = reduce(
-            add, (blocks_of(s["chain"], s["energy"], s["magnetization"]) for s in shards)
-        )
+        blocks = reduce(add, (blocks_of(s["chain"], s["energy"], order_of(s)) for s in shards))
         catalog.write_entry(store, replace(entry, datasets=[dataset.key]))
         diagnostics = Diagnostics(**dataset.notes["diagnostics"])
         return Kept({"name": name, "id": entry.id}, blocks, diagnostics)
@@ -60,7 +59,7 @@ def to_store(source: Source, count: int, name: str | None) -> Kept:
 
 def to_file(source: Source, count: int, path: Path) -> Kept:
     """The file appears whole or not at all."""
-    check_count(count)
+    _check_keepable(source, count)
     source = resolve_device(source)
     if path.suffix.lower() not in (".npz", ".npy"):
         raise InputError(f"--out must end in .npz or .npy, not {path.name!r}")
@@ -70,9 +69,9 @@ def to_file(source: Source, count: int, path: Path) -> Kept:
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as staging:
         with _bar() as progress:
             drawn = draw(source, count, progress)
-        partial, shape = Path(staging, path.name), (count, *(source.size,) * source.dim)
+        partial, shape = Path(staging, path.name), (count, *source.geometry.shape)
         if path.suffix.lower() == ".npz":
-            beside = {**vars(source.model), "dim": source.dim}
+            beside: dict = {**source.model.values, **stated(source.model.name, source.geometry)}
             beside |= {"energy": drawn.energy, "magnetization": drawn.magnetization}
             write_npz(partial, "spins", shape, [drawn.lattices], beside)
         else:
@@ -80,7 +79,7 @@ def to_file(source: Source, count: int, path: Path) -> Kept:
                 write_npy(file, "spins", shape, [drawn.lattices])
         _require_free(path)
         partial.rename(path)
-    blocks = blocks_of(drawn.chain, drawn.energy, drawn.magnetization)
+    blocks = blocks_of(drawn.chain, drawn.energy, drawn.order)
     return Kept({"path": str(path)}, blocks, drawn.diagnostics)
 
 
@@ -91,8 +90,17 @@ def _require_free(path: Path) -> None:
 
 def _default_name(source: Source) -> str:
     model = source.model
-    control = f"T{model.temperature}" if isinstance(model, Ising) else f"p{model.probability}"
-    return f"L{source.size}_{control}"
+    symbol = model.domains()[model.control].symbol
+    return f"L{source.geometry.size}_{symbol}{model.values[model.control]}"
+
+
+def _check_keepable(source: Source, count: int) -> None:
+    check_count(count)
+    if isinstance(source.model, BondPercolation):
+        raise InputError(
+            "model: bond percolation has no spins to keep; run a study of it, or pass "
+            "spinperc.sample(...).lattices to spinperc.find_clusters"
+        )
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from filelock import FileLock
 from spinperc_core.errors import InputError
 
 _RECEIPT = ".spinperc.json"  # which study wrote here, and the checksums of what it wrote
-_WRITTEN = ("report.html", "results.json", "study.toml", "figures", "tables")
+_WRITTEN = ("report.html", "results.json", "study.toml", "figures", "tables", "scans")
 
 
 class OutputFolder:
@@ -61,7 +61,7 @@ class OutputFolder:
                 for name in own:
                     (self.path / name).unlink(missing_ok=True)
                 for name, partial in staged.items():
-                    (self.path / name).parent.mkdir(exist_ok=True)
+                    (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                     partial.replace(self.path / name)
             finally:
                 for partial in staged.values():

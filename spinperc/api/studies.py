@@ -32,9 +32,7 @@ def run(
     `run("quick", sizes=[8, 12, 16])`; `overrides` reach into sections: `{"dann.steps": 200}`.
     Whatever is already in the store is not computed again.
     """
-    resolved = load_study(study, overrides)
-    if fields:
-        resolved = load_study(resolved, fields)
+    resolved = load_study(study, overrides, fields)
     path = None if out is None else Path(out).expanduser()
     settings = load_settings()
     store = open_store(settings)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from spinperc.cli.output import AsJson
-from spinperc.cli.reading import LatticeFiles, reads_lattices
+from spinperc.cli.reading import BoundaryOption, LatticeFiles, LatticeOption, reads_lattices
 from spinperc.files.reading import Reading
 from spinperc_core.errors import InputError
 
@@ -19,14 +19,19 @@ def clusters(
         Literal["all", "minority", "majority", "up"] | None,
         typer.Option(help="Whose clusters count. The default is all, or up in site percolation."),
     ] = None,
+    lattice: LatticeOption = None,
+    boundary: BoundaryOption = "periodic",
+    neighbours: Annotated[
+        int | None, typer.Option(help="4 or 8 on the square lattice; 6, 18 or 26 on the cubic.")
+    ] = None,
     bond_probability: Annotated[
         float | None, typer.Option(help="Bond equal neighbours with this probability.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Fixes those bonds.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Count and measure the clusters of your own periodic lattices."""
-    from spinperc.api.clusters import find_clusters
+    """Count and measure the clusters of your own lattices."""
+    from spinperc.api.clusters import OpenCensus, find_clusters
     from spinperc.cli.per_lattice import print_columns, print_summary
     from spinperc.files.lattices import Batch, read_batches
 
@@ -43,18 +48,24 @@ def clusters(
             census = find_clusters(
                 batch.lattices,
                 subject=subject or ("up" if batch.model == "site" else "all"),
+                lattice=lattice,
+                boundary=boundary,
+                neighbours=neighbours,
                 bond_probability=bond_probability,
                 seed=seed,
                 first=first,
             )
             first += len(batch.lattices)
-            shown = {
+            shown: dict[str, Any] = {
                 "count": census.count,
                 "largest": census.largest_size,
                 "second": census.second_size,
-                "up wraps": census.wraps_up.any(axis=1),
-                "down wraps": census.wraps_down.any(axis=1),
             }
+            if isinstance(census, OpenCensus):
+                shown["spans"] = census.spans.any(axis=1)
+            else:
+                shown["up wraps"] = census.wraps_up.any(axis=1)
+                shown["down wraps"] = census.wraps_down.any(axis=1)
             yield batch, vars(census) if as_json else shown
 
     (print_columns if as_json else print_summary)(results())

@@ -10,10 +10,16 @@ from typing import Annotated, Any
 import typer
 
 from spinperc.files.reading import Reading
+from spinperc_core.unit_cells import LATTICES
 
 LatticeFiles = Annotated[
     list[Path], typer.Argument(metavar="FILE", help="Lattices in .npy, .npz, HDF5 or text.")
 ]
+
+LatticeOption = Annotated[
+    str | None, typer.Option(help=f"{', '.join(LATTICES)}. [default: square or cubic]")
+]
+BoundaryOption = Annotated[str, typer.Option(help="periodic or open.")]
 
 _KEY = "The array, attribute or column (by header, or number: 1 is first, -1 last) that holds"
 _OPTIONS = {

@@ -12,7 +12,8 @@ def run(
     study: Annotated[
         str,
         typer.Argument(
-            help="A preset (quick, paper, threshold, fk, ising2d, site) or a TOML file."
+            help="A TOML file, or a preset: quick, paper, threshold, fk, ising2d, site, kertesz, "
+            "minority-line or potts3d."
         ),
     ] = "quick",
     out: Annotated[

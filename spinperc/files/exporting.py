@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from spinperc.api.store import holds_lattices, served_versions
-from spinperc.files.writers import write_csv, write_hdf5, write_npz
+from spinperc.files.writers import stated, write_csv, write_hdf5, write_npz
 from spinperc_core.errors import InputError, NotFoundError, StoreError
 from spinperc_core.store import Store, catalog
 from spinperc_core.store.base import checked
@@ -23,8 +23,11 @@ from spinperc_core.store.datasets import (
 )
 
 PARTS = ("lattices", "masks", "observables", "models", "report")
-Points = dict[tuple[int, float], list[tuple[Dataset, Dataset]]]  # each with its lattices
+Place = tuple[tuple[str, float], ...]  # the parameters that the entry varies, with their values
+Points = dict[tuple[int, Place], list[tuple[Dataset, Dataset]]]  # each with its lattices
 
+_PARAMETERS = ("temperature", "probability", "field", "q")
+_SYMBOLS = {"temperature": "T", "probability": "p", "field": "H"}
 _WRITERS = {"npz": (write_npz, ".npz"), "hdf5": (write_hdf5, ".h5")}
 
 
@@ -85,18 +88,21 @@ class _Export:
             version = served_versions(self.store, self.entry)[-1].version
             export_saved_model(self.store, self.entry.name, folder / part, version)
             return
-        for (size, control), pieces in self.points[part].items():
+        for (size, place), pieces in self.points[part].items():
             source = pieces[0][1]
-            symbol, name = _control_names(source)
-            stem = folder / part / f"L{size}_{symbol}{control!r}"
+            named = (f"{_SYMBOLS.get(name, name)}{value!r}" for name, value in place)
+            stem = folder / part / "_".join([f"L{size}", *named])
             datasets = [dataset for dataset, _ in pieces]
             if part == "observables":
-                write_csv(Path(f"{stem}.csv"), self._columns(datasets, {"L": size, name: control}))
+                write_csv(Path(f"{stem}.csv"), self._columns(datasets, {"L": size} | dict(place)))
                 continue
             writer, suffix = _WRITERS[self.form]
-            shape = (sum(each.count for each in datasets), *(size,) * source.dim)
+            shape = (sum(each.count for each in datasets), *source.geometry.shape)
             shards = (read_lattices(self.store, d, s)[0] for d in datasets for s in d.shards)
-            scalars = {name: control, "dim": source.dim, "field": source.parameters.get("field", 0)}
+            scalars = {"field": 0} | {
+                key: source.parameters[key] for key in _PARAMETERS if key in source.parameters
+            }
+            scalars |= dict(place) | stated(source.parameters["model"], source.geometry)
             if couplings := source.parameters.get("couplings"):
                 scalars["couplings"] = couplings
             array = "spins" if part == "lattices" else "masks"
@@ -107,15 +113,29 @@ class _Export:
         """The data sets of each part, by size and control value, in the order of their samples."""
         datasets = {key: self._open(key) for key in self.entry.datasets}
         found: dict[str, Points] = defaultdict(lambda: defaultdict(list))
+        censuses = {
+            d.parameters["source"]: d for d in datasets.values() if d.key.startswith("census/")
+        }
         for dataset in datasets.values():
             source = datasets.get(dataset.parameters.get("source", dataset.key))
             if source is None or not holds_lattices(source):
                 continue
-            at = source.size, float(source.parameters[_control_names(source)[1]])
+            values = censuses.get(source.key, source).parameters | source.parameters
+            # A bond probability of 1 is recorded as none.
+            varied = (
+                (name, 1 if values[name] is None else values[name]) for name in self._varied(source)
+            )
+            at = source.size, tuple((name, float(value)) for name, value in varied)
             for part in self._parts(dataset):
                 found[part][at].append((dataset, source))
                 found[part][at].sort(key=lambda pair: pair[1].parameters.get("first", 0))
         return found
+
+    def _varied(self, source: Dataset) -> list[str]:
+        study = self.entry.details.get("study", {})
+        scan, across = (study.get(key) or {} for key in ("scan", "across"))
+        usual = "temperature" if "temperature" in source.parameters else "probability"
+        return [scan.get("parameter") or usual, *filter(None, [across.get("parameter")])]
 
     def _parts(self, dataset: Dataset) -> list[str]:
         if not holds_lattices(dataset):
@@ -135,7 +155,3 @@ class _Export:
                 arrays = read_shard(self.store, dataset, shard)
                 columns = {name: np.full(shard.count, value) for name, value in constants.items()}
                 yield columns | {k: v for k, v in arrays.items() if v.ndim and k != "words"}
-
-
-def _control_names(lattices: Dataset) -> tuple[str, str]:
-    return ("p", "probability") if lattices.parameters["model"] == "site" else ("T", "temperature")

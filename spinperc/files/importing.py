@@ -17,6 +17,7 @@ import numpy as np
 
 from spinperc.files.lattices import Batch
 from spinperc_core.errors import InputError, SpinpercError
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Words, word_count
 from spinperc_core.limits import MAX_SAMPLES
 from spinperc_core.store.base import Store, derive_key
@@ -152,7 +153,9 @@ def _write(store: Store, name: str, point: ImportedPoint, pile: _Pile) -> Datase
     }
     if point.couplings:
         parameters["couplings"] = point.couplings
-    return Dataset(point.dataset, point.size, point.dim, parameters, shards, imported=name)
+    return Dataset(
+        point.dataset, Geometry.of(point.size, point.dim), parameters, shards, imported=name
+    )
 
 
 def _shard_folder(manifest: str) -> str:

@@ -81,7 +81,7 @@ def geometry(
         choices = [_choice(r, bool(other) or dims.count(r.dim) > 1) for r in found]
         either = " or ".join(filter(None, [*choices, other]))
         raise InputError(f"shape {shape} can be {either}; give the option that fits")
-    check_geometry(found[0].size, found[0].dim)
+    check_geometry([found[0].size] * found[0].dim, found[0].size ** found[0].dim)
     if found[0].count > MAX_SAMPLES:
         raise InputError(f"its {found[0].count:,} lattices are past the limit of {MAX_SAMPLES:,}")
     return found[0]

@@ -10,11 +10,22 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices
 
 UNPACKED_SITES = 1 << 24  # at a time
 
 Scalars = Mapping[str, float | str]
+
+
+def stated(model: str, geometry: Geometry) -> dict[str, float | str]:
+    """What a file says of its lattices, so that no reader takes them for others."""
+    fields: dict[str, float | str] = {"dim": geometry.dim}
+    if not geometry.is_plain:
+        fields |= {"lattice": geometry.lattice, "boundary": geometry.boundary}
+    if model not in ("ising", "site"):
+        fields["model"] = model
+    return fields
 
 
 def write_npy(
@@ -29,7 +40,7 @@ def write_npy(
 def write_npz(
     path: Path, name: str, shape: tuple[int, ...], shards: Iterable[Lattices], scalars: Scalars
 ) -> None:
-    """`name` is "spins", for int8 ±1, or "masks", for bool."""
+    """`name` is "spins", for int8, or "masks", for bool."""
     with zipfile.ZipFile(path, "x", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
             write_npy(member, name, shape, shards)

@@ -85,7 +85,7 @@ def _follow_flow(supervisor: Supervisor, study: Study, env: Environment, listene
 
 
 def _services_of(study: Study) -> list[str]:
-    learning = not study.measure_only
+    learning = study.keeps_lattices
     needed = {
         "sampler": not study.imported,
         "clusters": True,

@@ -17,6 +17,7 @@ _PATH_VARIABLES = (
     "SSL_CERT_DIR",
     "SSL_CERT_FILE",
     "TMPDIR",
+    "SPINPERC_PLUGINS",
     "SPINPERC_TLS_CA",
     "SPINPERC_TLS_CERTIFICATE",
     "SPINPERC_TLS_KEY",
@@ -28,7 +29,7 @@ def base_environment(settings: Settings) -> Environment:
     env = {}
     for name, value in os.environ.items():
         if name.upper() in _PATH_VARIABLES and value:  # children have another working folder
-            paths = (str(Path(path).absolute()) for path in value.split(os.pathsep))
+            paths = (str(Path(path).expanduser().absolute()) for path in value.split(os.pathsep))
             env[name] = os.pathsep.join(paths)
         elif not name.upper().startswith("PREFECT_"):  # Prefect reads its names in any case
             env[name] = value

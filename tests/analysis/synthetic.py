@@ -54,6 +54,8 @@ def wrapping_point(rng, size, x, count, correction=0.0, falling=False, chains=32
     mean = 0.3 * size**FRACTAL_DIMENSION * np.exp(np.tanh(u / 2)) * (1 + correction / size)
     largest = mean * (counts + 0.4 * np.sqrt(counts) * rng.standard_normal(64))
     sums = {"wrap_any": wraps, "wrap_axis": wraps, "wrap_all": wraps, "largest": largest}
+    peak = size ** (2 * FRACTAL_DIMENSION - 3) * np.exp(-(np.tanh(u / 2) ** 2))
+    sums["mean_size"] = peak * (counts + np.sqrt(counts) * rng.standard_normal(64))
     return Point(size, x, Blocks(counts, sums), Blocks(counts, {}), None)
 
 
@@ -107,6 +109,6 @@ def measure(study=None, seed=0, sizes=None, spread=0.001):
         if study.dann.enabled:
             others = [evaluation(rng, study, size, 1, 0, offset) for offset in (-0.004, 0.002)]
             dann.append(DannFit(size, evaluation(rng, study, size, 5, spread), others))
-    spins = [np.where(rng.random((8, 8, 8)) < up, 1, -1).astype(np.int8) for up in (0.5, 0.8)]
+    spins = [(rng.random((8, 8, 8)) < up).astype(np.uint8) for up in (0.5, 0.8)]
     snapshots = [Snapshot(x, each, each > 0) for x, each in zip((7.52, 4.42), spins, strict=True)]
     return Measurements(study, points, pca, dann, snapshots=snapshots)

@@ -7,8 +7,8 @@ from scipy.special import ndtr
 
 from spinperc_core.blocks import Blocks
 from spinperc_core.diagnostics import Diagnostics
-from spinperc_flows.analysis import analyse
 from spinperc_flows.analysis.equilibrium import check_samples
+from spinperc_flows.estimators import analyse
 from spinperc_flows.measurements import Measurements, Point
 from spinperc_flows.study import Study
 from tests.analysis.synthetic import make_study
@@ -46,9 +46,9 @@ def test_series_in_equilibrium_pass_and_get_their_tau(tau):
 @pytest.mark.parametrize("relaxation", [20, 5, 0.7], ids=["to the end", "plain", "under the noise"])
 def test_a_drift_is_named_and_no_estimate_is_given(relaxation):
     found = analyse(series(0, relaxation=relaxation))
-    assert found.wrapping.threshold is found.pca.threshold is found.dann.threshold is None
-    assert "not in equilibrium" in found.wrapping.reason
-    assert analyse(series(0)).wrapping.threshold
+    assert found["wrapping"].threshold is found["pca"].threshold is found["dann"].threshold is None
+    assert "not in equilibrium" in found["wrapping"].reason
+    assert analyse(series(0))["wrapping"].threshold
 
 
 def test_correlated_blocks_are_joined_until_the_errors_hold():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from spinperc_core.blocks import Blocks
-from spinperc_flows.analysis import analyse
 from spinperc_flows.analysis.observables import tabulate
 from spinperc_flows.analysis.pca import estimate_pca
 from spinperc_flows.analysis.resampling import curves_of
+from spinperc_flows.estimators import analyse
 from spinperc_flows.measurements import DannFit, PcaFit, Point
 from tests.analysis.synthetic import STEP, STEP_NU, blocks, evaluation, make_study, measure, pca_fit
 from tests.fss.synthetic import pull
@@ -100,11 +100,11 @@ def test_raw_spins_of_both_signs_use_the_magnitude(measurements, analysis):
     found = estimate_pca(make_study(input="spins"), fits, analysis.observables)
     assert found.folded
     assert found.pearson == pytest.approx(1)
-    assert abs(found.threshold.value - analysis.pca.threshold.value) < found.threshold.error
+    assert abs(found.threshold.value - analysis["pca"].threshold.value) < found.threshold.error
 
 
 def test_the_dann_finds_the_threshold_and_nu(analysis):
-    dann = analysis.dann
+    dann = analysis["dann"]
     assert abs(dann.threshold.value - STEP) < 3 * dann.threshold.error < 0.01
     assert abs(pull(dann.nu, STEP_NU)) < 3
     assert dann.nu.total < 0.05
@@ -118,13 +118,13 @@ def test_the_danns_collapse_owns_up_to_steps_that_drift_with_size(measurements):
         DannFit(size, evaluation(rng, study, size, 5, 0.001, offset=0.6 / size), [])
         for size in study.sizes
     ]
-    found = analyse(replace(measurements, dann=fits)).dann.collapse.threshold
+    found = analyse(replace(measurements, dann=fits))["dann"].collapse.threshold
     assert 5 * found.error < abs(found.value - STEP) < 2 * found.total
 
 
 def test_the_error_includes_the_spread_of_the_networks():
     errors = [
-        [c.error for c in analyse(measure(spread=spread)).dann.extrapolation.crossings.values()]
+        [c.error for c in analyse(measure(spread=spread))["dann"].extrapolation.crossings.values()]
         for spread in (0, 0.02)
     ]
     # Four sizes of five networks give the spread to 1/√32; the tolerance is three times that.
@@ -134,7 +134,7 @@ def test_the_error_includes_the_spread_of_the_networks():
 
 def test_a_size_with_no_network_is_left_out_with_its_reason(measurements):
     fits = [DannFit(12, None, [], "nothing was learnt"), *measurements.dann[1:]]
-    dann = analyse(replace(measurements, dann=fits)).dann
+    dann = analyse(replace(measurements, dann=fits))["dann"]
     assert dann.threshold
     assert dann.extrapolation.missing == {12: "nothing was learnt"}
 
@@ -142,7 +142,7 @@ def test_a_size_with_no_network_is_left_out_with_its_reason(measurements):
 @pytest.mark.parametrize("sizes", [[16], [16, 28]])
 def test_too_few_sizes_give_their_crossings_and_no_extrapolation(sizes):
     analysis = analyse(measure(sizes=sizes))
-    for found in (analysis.pca, analysis.dann):
+    for found in (analysis["pca"], analysis["dann"]):
         assert list(found.curves) == list(found.extrapolation.crossings) == sizes
         assert found.threshold is None
         assert "extrapolation needs" in found.reason
@@ -151,8 +151,8 @@ def test_too_few_sizes_give_their_crossings_and_no_extrapolation(sizes):
 def test_given_ranges_must_hold_the_step_of_the_input(measurements, analysis):
     def dann(low, high):
         study = make_study(dann={"ranges": {"low": low, "high": high}})
-        return analyse(replace(measurements, study=study)).dann
+        return analyse(replace(measurements, study=study))["dann"]
 
     beside = dann(4.02, 4.32)
     assert beside.threshold is None and "no transition" in beside.reason
-    assert dann(4.32, 4.62).threshold.value == analysis.dann.threshold.value
+    assert dann(4.32, 4.62).threshold.value == analysis["dann"].threshold.value

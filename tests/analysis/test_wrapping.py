@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from spinperc_flows.analysis import analyse
+from spinperc_flows.estimators import analyse
 from spinperc_flows.measurements import Measurements
 from tests.analysis.synthetic import FRACTAL_DIMENSION, NU, THRESHOLD, make_study, wrapping_point
 from tests.fss.synthetic import pull
 
 
 def estimate_wrapping(study, points):
-    return analyse(Measurements(study, points)).wrapping
+    return analyse(Measurements(study, points))["wrapping"]
 
 
 def scan(rng, sizes, controls, count=2000, **options):
@@ -27,15 +27,28 @@ def steered(rng, count=100_000, **options):
 @pytest.mark.parametrize("falling", [False, True])
 def test_known_answers_are_found_under_corrections_to_scaling(falling):
     points = steered(np.random.default_rng(1), correction=1.0, falling=falling)
-    found = estimate_wrapping(make_study(), points)
+    finding = analyse(Measurements(make_study(), points)).findings["wrapping"]
+    found, exponents = finding.result, finding.estimates
+    assert finding.checks[-1].name == "hyperscaling" and finding.checks[-1].passed
     for estimate, truth, needed in (
         (found.threshold, THRESHOLD, 0.0005),
         (found.nu, NU, 0.015),
-        (found.fractal_dimension, FRACTAL_DIMENSION, 0.03),
+        (exponents["fractal_dimension"], FRACTAL_DIMENSION, 0.03),
+        (exponents["gamma_over_nu"], 2 * FRACTAL_DIMENSION - 3, 0.03),
+        (exponents["tau"], 1 + 3 / FRACTAL_DIMENSION, 0.03),
     ):
         assert abs(pull(estimate, truth)) < 3
         assert estimate.total < needed
     assert abs(found.crossings[12, 16].value - THRESHOLD) > 3 * found.threshold.total  # control
+
+
+def test_exponents_that_break_hyperscaling_are_widened():
+    points = steered(np.random.default_rng(1))
+    for point in points:
+        point.observables.sums["mean_size"] *= point.size**0.2
+    finding = analyse(Measurements(make_study(), points)).findings["wrapping"]
+    assert not finding.checks[-1].passed
+    assert finding.estimates["gamma_over_nu"].total > 0.08
 
 
 def test_few_blocks_bias_neither_chi2_nor_the_error():
@@ -56,7 +69,7 @@ def test_a_grid_too_coarse_to_collapse_still_bounds_the_threshold():
     points = scan(np.random.default_rng(3), [12, 24, 48, 96], np.arange(0.03, 8, 0.1))
     found = estimate_wrapping(make_study(), points)
     assert abs(found.threshold.value - THRESHOLD) < 3 * found.threshold.total < 0.2
-    assert found.nu is found.fractal_dimension is None
+    assert found.nu is None
     assert "crossings alone" in found.reason
 
 

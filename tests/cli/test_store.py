@@ -10,14 +10,17 @@ import pytest
 from spinperc import classify, find_clusters, largest_cluster
 from spinperc.api.store import FOLDERS
 from spinperc_clusters import labelling
+from spinperc_core.clusters.bonds import Bonds
 from spinperc_core.errors import DamagedError, InputError, NotFoundError, StoreError
+from spinperc_core.geometry import Geometry
+from spinperc_core.models.built_in import SitePercolation
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset, read_lattices, verify
 from spinperc_core.store.folder import PARTIAL, FolderStore
 from spinperc_core.threads import no_progress
 from spinperc_dann.registry import list_versions
 from spinperc_pca import stored as pca
-from spinperc_sampler.models import SitePercolation, Source
+from spinperc_sampler.source import Source
 from spinperc_sampler.storage import sample_into
 from tests.files.helpers import publish_untrained, random_spins, spinperc
 
@@ -44,7 +47,7 @@ def contents(store, key):
 
 
 def sampled(store, count, size=6):
-    source = Source(SitePercolation(0.5), size, 2, 1, "auto", "cpu")
+    source = Source(SitePercolation(0.5), Geometry.of(size, 2), 1, "auto", "cpu")
     return sample_into(store, source, 0, count, False, no_progress)
 
 
@@ -52,7 +55,7 @@ def study(store, name, lattices, models=(), **details):
     """A study's entry, as the flow leaves it."""
     keys = list(models)
     for dataset in lattices:
-        labelled = labelling.label(store, dataset, None, "all", "largest", no_progress)
+        labelled = labelling.label(store, dataset, Bonds(), "all", "largest", no_progress)
         keys += [dataset.key, labelled.masks, labelled.census]
     files = {path: catalog.put_file(store, path.encode()) for path in ("report.html", "tables/a")}
     key = catalog.entry_key("study", name, keys=keys)

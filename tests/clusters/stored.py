@@ -12,6 +12,7 @@ def put_lattices(store, name, spins, rows=1024, transient=False, imported=None, 
     for start in range(0, len(lattices), rows):
         arrays = {"words": lattices.words[start:][:rows], "chain": chain[start:][:rows]}
         shards.append(write_shard(store, f"given/{name}-{start}.npz", len(arrays["chain"]), arrays))
-    geometry = lattices.size, lattices.dim
     key = f"given/{name}.json"
-    return publish(store, Dataset(key, *geometry, parameters, shards, {}, imported, transient))
+    return publish(
+        store, Dataset(key, lattices.geometry, parameters, shards, {}, imported, transient)
+    )

@@ -3,56 +3,15 @@ import pytest
 from scipy import ndimage
 
 import spinperc
-from spinperc_core.clusters import grid
 from spinperc_core.clusters.bonds import Bonds
 from spinperc_core.clusters.census import take_census
 from spinperc_core.clusters.masks import largest_mask
 from spinperc_core.lattice import pack
-from tests.clusters.oracle import clusters_of, largest_of, minority_sign
-
-
-def drawn_bonds(lattices, bonds, row):
-    """The product's random bonds of one lattice, in the oracle's form."""
-    size, dim = lattices.size, lattices.dim
-    layout = grid.layout_of(size, dim)
-    fields = np.zeros((grid.FIELDS, len(layout)), np.uint64)
-    digits, state, labels = bonds.draw(lattices)
-    grid.lay_out(lattices.words[row], dim, layout, digits, state, labels[row], fields)
-    fields[grid.BOND] |= fields[grid.HOP]
-    bits = np.unpackbits(fields[:dim].view(np.uint8), bitorder="little")
-    return bits.reshape(dim, *(size,) * (dim - 1), -1)[::-1, ..., :size].astype(bool)
+from tests.clusters.oracle import assert_clusters_match
 
 
 def assert_matches_oracle(batch, probability=None):
-    lattices, bonds = pack(batch), Bonds(probability, seed=5)
-    census = take_census(lattices, bonds)
-    masks = {
-        of: largest_mask(lattices, of, probability, seed=5).mask()
-        for of in ("largest", "largest-minority", "largest-up")
-    }
-    subjects = {name: census.of(name) for name in ("all", "minority", "majority", "up")}
-    for row, up in enumerate(batch):
-        links = drawn_bonds(lattices, bonds, row) if bonds.random else None
-        if bonds.random:
-            assert census.bonds[row] == links.sum()
-            assert not (links & [up != np.roll(up, -1, axis) for axis in range(up.ndim)]).any()
-        clusters, minority = clusters_of(up, links), minority_sign(up)
-        for subject, signs, of in (
-            ("all", (False, True), "largest"),
-            ("minority", (minority,), "largest-minority"),
-            ("majority", (not minority,), None),
-            ("up", (True,), "largest-up"),
-        ):
-            chosen, ours = [c for c in clusters if c.up in signs], subjects[subject]
-            sizes = sorted((len(cluster.sites) for cluster in chosen), reverse=True)
-            assert [ours.largest[row], ours.second[row]] == [*sizes, 0, 0][:2]
-            assert ours.squares[row] == sum(size**2 for size in sizes)
-            bins = [size.bit_length() - 1 for size in sizes]
-            assert list(ours.histogram[row]) == [bins.count(k) for k in range(up.size.bit_length())]
-            wraps = [any(cluster.wraps[axis] for cluster in chosen) for axis in range(up.ndim)]
-            assert list(ours.wraps[row]) == wraps
-            if of:
-                np.testing.assert_array_equal(masks[of][row], largest_of(chosen, up.shape))
+    assert_clusters_match(pack(batch), Bonds(probability, seed=5))
 
 
 @pytest.mark.parametrize("probability", [None, 0.6])
@@ -164,8 +123,8 @@ def test_bonds_of_equal_lattices_are_independent():
 
 def test_bonds_do_not_depend_on_the_batch():
     lattices = pack(np.random.default_rng(0).random((300, 9, 9, 9)) < 0.5)
-    unseeded = largest_mask(lattices, bond_probability=0.5).words
-    assert (largest_mask(lattices[200:], bond_probability=0.5).words == unseeded[200:]).all()
+    unseeded = largest_mask(lattices, bonds=Bonds(0.5)).words
+    assert (largest_mask(lattices[200:], bonds=Bonds(0.5)).words == unseeded[200:]).all()
     whole = spinperc.largest_cluster(lattices, bond_probability=0.5, seed=3)
     for seed, same in ((3, True), (4, False)):
         part = spinperc.largest_cluster(lattices[200:], bond_probability=0.5, seed=seed, first=200)

@@ -4,6 +4,7 @@ import pytest
 from scipy.special import softmax
 
 from spinperc_clusters import multihistogram
+from spinperc_core.geometry import Geometry
 from spinperc_core.rpc.messages import blocks_from_message
 from tests.clusters.oracle import clusters_of
 from tests.clusters.stored import put_lattices
@@ -47,7 +48,7 @@ def censuses(store, label):
 
 @pytest.mark.parametrize("field", [0.0, 0.3])
 def test_geometric_clusters_match_enumeration(censuses, reweight, field):
-    clusters = [clusters_of(up) for up in STATES]
+    clusters = [clusters_of(up, Geometry.of(3, 2)) for up in STATES]
     exact = {
         "e": E - field * M,
         "m4": M**4,
@@ -91,7 +92,7 @@ def fk_cluster_count(temperature):
 @pytest.mark.parametrize(("bonds", "field"), [(fk, 0.3), (lambda t: 1 / t, 0.0)])
 def test_other_bonds_give_only_the_observables_of_the_spins(censuses, reweight, bonds, field):
     (estimate,) = reweight(censuses([2.5, 4.0], bonds, field, 4000), [3.0])
-    assert set(estimate.observables.sums) == {"e", "e2", "m", "m_abs", "m2", "m4"}
+    assert set(estimate.observables.sums) == {"e", "e2", "e3", "e4", "m", "m_abs", "m2", "m4"}
     assert deviation(estimate, "m2", boltzmann(3.0, field) @ M**2) < 4
 
 
@@ -104,7 +105,7 @@ def test_bad_requests_are_refused(censuses, reweight):
     for points, temperatures, message in (
         ([], [2.0], "takes 1 to"),
         ([point], [0.0], "must be positive"),
-        ([(point[0], 2.5)], [2.0], "was sampled at T = 2.0"),
+        ([(point[0], 2.5)], [2.0], "was sampled at temperature 2.0"),
         ([point, point], [2.0], "same samples"),
         ([("given/t2.0.json", 2.0)], [2.0], "not a census"),
     ):

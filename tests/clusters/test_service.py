@@ -39,6 +39,7 @@ def test_observables_are_those_of_the_lattices(store, label, subject):
     e = -sum(s * np.roll(s, 1, axis) for axis in (1, 2, 3)).mean(axis=(1, 2, 3)) - 0.5 * m
     expected = {
         **{"e": e, "e2": e**2, "m": m, "m_abs": abs(m), "m2": m**2, "m4": m**4},
+        **{"e3": e**3, "e4": e**4, "winding_rank": chosen.winding_rank},
         **{"s_max": everything.largest_size, "cluster_count": everything.count},
         **{"largest": chosen.largest_size, "second": chosen.second_size},
         **{"mean_size": chosen.mean_size, "wrap_axis": chosen.wraps.mean(axis=1)},

@@ -41,7 +41,7 @@ def test_three_states_are_refused():
         pack([[[1, 0], [-1, 1]]])
 
 
-@pytest.mark.parametrize("shape", [(4, 4), (2, 4, 5), (1, 1, 1), (2,) * 5])
+@pytest.mark.parametrize("shape", [(4, 4), (2, 1, 5), (1, 1, 1), (2,) * 5])
 def test_other_shapes_are_refused(shape):
     with pytest.raises(InputError):
         pack(np.ones(shape))

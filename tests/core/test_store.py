@@ -19,6 +19,7 @@ from spinperc_core.errors import (
     StoreError,
     UnavailableError,
 )
+from spinperc_core.geometry import Geometry
 from spinperc_core.store import datasets, documents, open_store
 from spinperc_core.store.base import derive_key
 from tests.ports import free_port
@@ -83,7 +84,7 @@ def test_an_altered_document_is_noticed(store):
 
 
 def test_a_newer_format_is_refused_and_left_alone(store):
-    documents.write_document(store, "a/b.json", {"format": 2})
+    documents.write_document(store, "a/b.json", {"format": documents.FORMAT + 1})
     with pytest.raises(StoreError, match="newer spinperc"):
         documents.find_document(store, "a/b.json")
 
@@ -92,7 +93,9 @@ def stored_dataset(store, **options):
     shards = [
         datasets.write_shard(store, f"d/{i}.npz", 500, {"x": np.arange(500) + i}) for i in range(3)
     ]
-    return datasets.publish(store, datasets.Dataset("d/d.json", 4, 2, {}, shards, **options))
+    return datasets.publish(
+        store, datasets.Dataset("d/d.json", Geometry.of(4, 2), {}, shards, **options)
+    )
 
 
 def test_a_data_set_opens_with_json_and_numpy_alone(store):

@@ -1,5 +1,6 @@
 import numpy as np
 
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import pack
 from spinperc_core.store.datasets import Dataset, publish, write_shard
 from spinperc_dann.weights import initial_weights, to_bfloat16
@@ -19,7 +20,7 @@ def store_points(store, density, controls=CONTROLS, count=128, size=10, chain=No
     for i, control in enumerate(controls):
         words = pack(random.random((count, size, size)) < density(control)).words
         shard = write_shard(store, f"{label}/{i}.npz", count, {"words": words, "chain": chain})
-        dataset = publish(store, Dataset(f"{label}/{i}.json", size, 2, {}, [shard]))
+        dataset = publish(store, Dataset(f"{label}/{i}.json", Geometry.of(size, 2), {}, [shard]))
         points.append((float(control), dataset.key))
     return points
 
@@ -27,7 +28,7 @@ def store_points(store, density, controls=CONTROLS, count=128, size=10, chain=No
 def random_weights(size, dim, seed=0):
     """With no two normalisations alike, and scales of both signs."""
     random = np.random.default_rng(seed)
-    weights = initial_weights(size, dim, random)
+    weights = initial_weights((size,) * dim, random)
     for name, array in weights.items():
         if name.endswith("variance"):
             array[:] = random.uniform(0.5, 2, array.shape)
@@ -43,4 +44,6 @@ def store_model(store, size, dim=3, seed=0, **made):
     shards = [write_shard(store, f"{folder}/{i}.npz", 0, each) for i, each in enumerate(members)]
     made = {"input": "largest", "masks_only": False, "bond_probability": None, **made}
     notes = {"members": [shard.key for shard in shards]}
-    return publish(store, Dataset(f"{folder}/m.json", size, dim, made, shards, notes)).key, members
+    return publish(
+        store, Dataset(f"{folder}/m.json", Geometry.of(size, dim), made, shards, notes)
+    ).key, members

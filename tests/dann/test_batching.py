@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices
 from spinperc_core.threads import cancelled_by, checkpoint
 from spinperc_dann.batching import Batcher
 
 
 def lattice(number):
-    return Lattices(np.full((1, 1), number, np.uint64), 8, 2)
+    return Lattices(np.full((1, 1), number, np.uint64), Geometry.of(8, 2))
 
 
 def test_each_caller_gets_its_own_answer_from_shared_batches():

@@ -31,7 +31,7 @@ def test_reversal_is_the_identity_with_a_reversed_gradient():
 
 
 def gradients(size, dim, reversal, tuned, head=slice(None)):
-    network = build_network(size, dim, reversal, tuned)
+    network = build_network((size,) * dim, reversal, tuned)
     set_weights(network, random_weights(size, dim))
     variables = {name: v for name, v in named_variables(network).items() if v.trainable}
     with tf.GradientTape() as tape:
@@ -63,9 +63,9 @@ def test_tuned_layer_matches_plain_keras_in_output_and_gradient(size, dim):
 @pytest.mark.parametrize(("size", "dim"), SHAPES)
 def test_inference_matches_plain_keras_and_ignores_the_batch(size, dim):
     weights, batch = random_weights(size, dim), sites(size, dim)
-    network = build_network(size, dim)
+    network = build_network((size,) * dim)
     set_weights(network, weights)
-    ours = Predictor([weights], size, dim)
+    ours = Predictor([weights], (size,) * dim)
     together = ours.probabilities(pack(batch))[:, 0]
     np.testing.assert_allclose(together, tf.nn.softmax(network(batch)[0])[:, 1], atol=1e-5)
     assert together.tolist() == [ours.probabilities(pack(one[None])).item() for one in batch]

@@ -20,6 +20,7 @@ import spinperc
 from spinperc.api import classification
 from spinperc_core.clusters.masks import largest_mask
 from spinperc_core.errors import InputError, NotFoundError
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import pack
 from spinperc_core.rpc.client import call_metadata, connect
 from spinperc_core.rpc.server import Service
@@ -42,7 +43,7 @@ class Endpoint:
         self.key, members = store_model(store, 6)
         publish_version(store, NAME, [self.key, store_model(store, 8)[0]])
         self.masks = largest_mask(pack(SPINS))
-        each = np.hstack([Predictor([one], 6, 3).probabilities(self.masks) for one in members])
+        each = np.hstack([Predictor([one], (6,) * 3).probabilities(self.masks) for one in members])
         self.mean, self.spread = each.mean(axis=1), each.std(axis=1, ddof=1)
         self.address, self.channel, self.metadata = address, channel, call_metadata(settings)
         self.stub = prediction_service_pb2_grpc.PredictionServiceStub(channel)
@@ -214,7 +215,9 @@ def test_a_name_does_not_pass_to_an_earlier_study_of_another_system(
 
 
 def test_networks_of_a_run_that_stopped_are_named_by_their_data(store):
-    data = publish(store, Dataset("masks/a.json", 6, 3, {"model": "ising", "field": 0.5}, []))
+    data = publish(
+        store, Dataset("masks/a.json", Geometry.of(6, 3), {"model": "ising", "field": 0.5}, [])
+    )
     model, _ = store_model(store, 6, datasets=[data.key])
     publish_version(store, "stopped", [model])
     _, study = models.Library(store).version("stopped", None)

@@ -62,7 +62,7 @@ def test_search_finds_a_known_transition(store, train, settings, centre, at_high
     for _, key in points:  # the model remembers what it was trained on
         store.delete(key)
     chequered = np.indices((1, 10, 10)).sum(axis=0) % 2
-    model = Library(store).model(find_version(store, "known"), 10, 2)
+    model = Library(store).model(find_version(store, "known"), (10, 10))
     assert np.isnan(model.classify(pack(chequered), mask=True)).all()
 
 

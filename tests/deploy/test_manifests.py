@@ -186,4 +186,4 @@ def test_every_dependency_is_in_some_image():
 def test_the_manual_lists_every_setting():
     manual = (ROOT / "docs/deployment.md").read_text()
     rows = "".join(re.findall(r"^\| `SPINPERC_.*?\|", manual, re.MULTILINE))
-    assert set(re.findall(r"SPINPERC_\w+", rows)) == SETTINGS
+    assert set(re.findall(r"SPINPERC_\w+", rows)) == SETTINGS | {"SPINPERC_PLUGINS"}

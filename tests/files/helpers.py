@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from spinperc.cli import app
 from spinperc.files.lattices import read_batches
 from spinperc.files.reading import Reading
+from spinperc_core.geometry import Geometry
 from spinperc_core.store.datasets import Dataset, publish, write_shard
 from spinperc_dann.registry import publish_version
 from spinperc_dann.weights import initial_weights
@@ -36,12 +37,14 @@ def publish_untrained(store, name, size, dim, seed=0):
     """Serve an ensemble of two networks with random weights. Returns its reference."""
     folder, random = f"models/{size}-{seed}", np.random.default_rng(seed)
     shards = [
-        write_shard(store, f"{folder}/{i}.npz", 0, initial_weights(size, dim, random))
+        write_shard(store, f"{folder}/{i}.npz", 0, initial_weights((size,) * dim, random))
         for i in range(2)
     ]
     made = {"input": "largest", "masks_only": False, "bond_probability": None}
     notes = {"members": [shard.key for shard in shards]}
-    model = publish(store, Dataset(f"{folder}/manifest.json", size, dim, made, shards, notes))
+    model = publish(
+        store, Dataset(f"{folder}/manifest.json", Geometry.of(size, dim), made, shards, notes)
+    )
     publish_version(store, name, [model.key])
     return model.key
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from spinperc_clusters import labelling, reweighting
+from spinperc_core.clusters.bonds import Bonds
 from spinperc_core.errors import InputError
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset, read_shard
@@ -32,7 +33,9 @@ def study(*names, **fields):
 
 def labelled(store, name):
     (order,) = imported_orders(study(name), store)
-    return labelling.label(store, open_dataset(store, order.imported), None, "all", "", no_progress)
+    return labelling.label(
+        store, open_dataset(store, order.imported), Bonds(), "all", "", no_progress
+    )
 
 
 def test_a_study_has_clusters_and_no_energy(store):

@@ -66,7 +66,7 @@ def test_resolved_studies_round_trip(write):
         ("dann.seed=3", "did you mean 'seed', above the first"),
         ("members=3", "did you mean 'dann.members'"),
         ("zzz=1", "the choices are name, seed"),
-        ("scan.start=0", "scan.start: it should be greater than 0"),
+        ("scan.start=0", "scan.start: temperature must be above 0"),
         ("scan.stop=3", "scan: stop .* is below start"),
         ("scan=3", "scan: it should be a table"),
         ("sizes=[8,12]", "^sizes: extrapolation needs"),

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from spinperc_core.blocks import Blocks
-from spinperc_flows.analysis import analyse
-from spinperc_flows.ledger import Delivery, Ledger
+from spinperc_flows.estimators import analyse
+from spinperc_flows.ledger import Completed, Ledger
 from spinperc_flows.measurements import Measurements
 from spinperc_flows.orders import scan_orders
 from spinperc_flows.steering import Steering
@@ -32,9 +32,10 @@ def steer(threshold=THRESHOLD, **changes):
             columns = {
                 "wrap_any": random.random(order.count) < chance,
                 "largest": order.size**2.5 * random.exponential(size=order.count),
+                "mean_size": order.size**2 * random.exponential(size=order.count),
             }
             blocks = Blocks.of(np.arange(order.count), columns)
-            ledger.add(Delivery(order, "", "", "", blocks, Blocks(blocks.counts, {}), None))
+            ledger.add(Completed(order, "", "", "", blocks, Blocks(blocks.counts, {}), None))
 
     deliver(scan_orders(study))
     scanned = sum(d.order.count * study.charge(d.order.size) for d in ledger.at())
@@ -42,7 +43,12 @@ def steer(threshold=THRESHOLD, **changes):
     for orders in steering.rounds():
         deliver(orders)
     added = sum(d.order.count * study.charge(d.order.size) for d in ledger.at()) - scanned
-    return steering.verdict, analyse(Measurements(study, ledger.points())).wrapping, ledger, added
+    return (
+        steering.verdict,
+        analyse(Measurements(study, ledger.points()))["wrapping"],
+        ledger,
+        added,
+    )
 
 
 def test_a_wide_range_is_narrowed_until_the_target_is_reached():

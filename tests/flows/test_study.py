@@ -39,8 +39,75 @@ def test_a_bad_study_is_refused_by_field(change, field):
         load_study("quick", [change])
 
 
+BASE = {"sizes": [8, 12, 16], "scan": {"start": 0.2, "stop": 0.8, "step": 0.1}}
+ACROSS = {"parameter": "field", "values": [0.1, 0.2]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"model": "heisenberg"}, "^model must be one of"),
+        ({"model": "potts"}, "^q is missing"),
+        ({"model": "potts", "q": 17}, "^q must be from 2 to 16"),
+        ({"q": 3}, "^q: the model 'ising' has only"),
+        ({"model": "bond", "field": 1}, "^field: the model"),
+        ({"model": "bond", "bond_probability": 0.5}, "^bond_probability: "),
+        ({"model": "site", "clusters": "fk"}, "^clusters: "),
+        ({"model": "potts", "q": 3, "input": "spins"}, "^input: "),
+        ({"model": "potts", "q": 3, "algorithm": "swendsen-wang"}, "^algorithm: "),
+        ({"lattice": "kagome", "device": "cuda"}, "^device: "),
+        ({"lattice": "kagome", "dim": 3}, "kagome lattice is 2D, but dim"),
+        ({"lattice": "penrose"}, "^lattice must be one of"),
+        ({"lattice": "bcc", "neighbours": 26}, "^neighbours must be 8"),
+        ({"clusters": "fk", "neighbours": 26}, "^neighbours: "),
+        ({"aspect": [1, 1.1]}, "^aspect 1.1 at size 8"),
+        ({"lattice": "fcc", "sizes": [8, 16, 400], "measure_only": True}, "^sizes?: "),
+        ({"temperature": 4.0}, "^temperature: scan varies it"),
+        ({"scan.parameter": "field"}, "^temperature is missing"),
+        ({"scan.parameter": "pressure"}, "^scan.parameter: "),
+        ({"parameters": {"delta": 1}}, "^parameters.delta: "),
+        ({"across": ACROSS, "field": 1}, "^field: across varies it"),
+        ({"across": ACROSS | {"parameter": "temperature"}}, "^across.parameter: "),
+        ({"across": {"parameter": "bond_probability", "values": [2]}}, "^across.values: "),
+    ],
+)
+def test_a_system_that_makes_no_sense_is_refused_by_field(fields, message):
+    with pytest.raises(InputError, match=message):
+        load_study(BASE, fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "subject"),
+    [
+        ({}, "minority"),
+        ({"bond_probability": 0.4}, "all"),
+        ({"lattice": "Honeycomb"}, "all"),
+        ({"dim": 2, "neighbours": 8}, "minority"),
+        ({"model": "Potts", "q": 3}, "minority"),
+        ({"model": "potts", "q": 4}, "all"),
+    ],
+)
+def test_the_minority_counts_where_the_majority_always_wraps(fields, subject):
+    assert load_study(BASE, fields).system.subject == subject
+
+
+def test_a_scan_passes_through_zero():
+    scan = {"parameter": "Field", "start": -0.3, "stop": 0.1, "step": 0.1}
+    assert load_study(BASE, {"scan": scan, "temperature": 5}).controls == [-0.3, -0.2, -0.1, 0, 0.1]
+
+
 def test_the_presets():
-    assert preset_names() == ["fk", "ising2d", "paper", "quick", "site", "threshold"]
+    assert preset_names() == [
+        "fk",
+        "ising2d",
+        "kertesz",
+        "minority-line",
+        "paper",
+        "potts3d",
+        "quick",
+        "site",
+        "threshold",
+    ]
     for name in preset_names():
         assert load_study(name).name == name
         assert preset_description(name).endswith(".")
@@ -91,4 +158,4 @@ def test_none_unsets_a_field():
 )
 def test_the_default_wrapping_is_the_one_with_a_transition(changes, subject, axes):
     study = load_study("quick", changes)
-    assert (study.subject, study.axes) == (subject, axes)
+    assert (study.system.subject, study.system.axes) == (subject, axes)

@@ -14,12 +14,17 @@ import spinperc
 from spinperc.api.store import list_entries
 from spinperc.files.exporting import export
 from spinperc_core.lattice import pack
+from spinperc_core.rpc.client import call_metadata
 from spinperc_core.store import catalog
 from spinperc_core.store.datasets import open_dataset, verify
+from spinperc_core.v1 import sampler_pb2_grpc
 from spinperc_dann.models import Library
 from spinperc_dann.registry import find_version
+from spinperc_flows.orders import sample_request, scan_orders
 from spinperc_flows.results import Results
+from spinperc_flows.study import Study
 from spinperc_flows.study_file import load_study
+from spinperc_sampler import service, storage
 
 
 @pytest.fixture
@@ -56,7 +61,7 @@ def test_the_studys_model_gives_no_phase_to_the_unlike_and_serves_without_its_da
     assert np.isnan(spinperc.classify(chequered, model="old").probability).all()
     for key, _ in list(store.list("masks")):
         store.delete(key)
-    model = Library(store).model(find_version(store, "old"), chequered.size, chequered.dim)
+    model = Library(store).model(find_version(store, "old"), chequered.geometry.shape)
     found, _ = model.classify(pack(expected["classified"]), mask=False)
     assert np.allclose(found, expected["probability"], atol=1e-4)
 
@@ -72,3 +77,22 @@ def test_the_studys_report_and_observables_open(expected, store, tmp_path):
     )
     table = np.genfromtxt(out / "observables/L8_T4.4.csv", delimiter=",", names=True)
     assert np.allclose(table["e"], expected["energy"])
+
+
+def test_its_sampled_lattices_are_reused_and_are_those_that_would_be_drawn(
+    expected, store, settings, start_service, monkeypatch
+):
+    study = Study(**catalog.entries(store)[-1].details["study"])
+    warm = catalog.entries(store)[1].details
+    again = spinperc.sample(warm["size"], warm["temperature"], 32, warm["seed"], dim=warm["dim"])
+    assert np.array_equal(again.spins, expected["warm"])
+
+    def draw_group(*_):
+        raise AssertionError("it was drawn again")
+        yield
+
+    monkeypatch.setattr(storage, "draw_group", draw_group)
+    sampler = sampler_pb2_grpc.SamplerStub(start_service(service.register))
+    for order in scan_orders(study):
+        *_, last = sampler.Sample(sample_request(study, order), metadata=call_metadata(settings))
+        assert last.result.dataset in catalog.entries(store)[-1].datasets

@@ -10,13 +10,15 @@ import numpy as np
 import pytest
 
 import spinperc
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices, word_count
+from spinperc_core.models.built_in import Ising, SitePercolation
 from spinperc_core.rng import stream
-from spinperc_sampler.chains import Chains
+from spinperc_sampler.chains import IsingChains
 from spinperc_sampler.cuda import replicas, runtime
 from spinperc_sampler.devices import resolve_device, why_no_gpu
-from spinperc_sampler.models import Ising, SitePercolation, Source
 from spinperc_sampler.replicas import Step
+from spinperc_sampler.source import Source
 from tests.sampler import exact
 from tests.sampler.exact import LIMIT
 
@@ -40,20 +42,22 @@ def gpu(monkeypatch):
 
 def start(model, size, dim):
     random = stream(size, dim, model.temperature, model.field)
-    return Chains(replicas.CudaReplicas(model, size, dim, random), model, size, dim, random)
+    return IsingChains(
+        replicas.CudaReplicas(model, size, dim, random), model, Geometry.of(size, dim), random
+    )
 
 
 def lattices_of(chains):
     words = np.empty((1, chains.count, word_count(chains.sites)), np.uint64)
     chains.replicas.record(0, words)
-    return Lattices(words[0], chains.size, chains.dim)
+    return Lattices(words[0], chains.geometry)
 
 
 def fill_at_random(chains):
     sites = np.random.default_rng(1).integers(0, 1 << 64, chains.sites, np.uint64)
     chains.replicas.spins.copy_to_device(sites)
     bits = sites >> np.arange(64, dtype=np.uint64)[:, None] & 1
-    return bits.astype(bool).reshape(64, *(chains.size,) * chains.dim)
+    return bits.astype(bool).reshape(64, *chains.geometry.shape)
 
 
 @pytest.mark.parametrize(
@@ -135,8 +139,11 @@ def test_sample_uses_the_gpu_and_repeats_itself():
 
 
 def test_what_has_no_kernel_runs_on_the_cpu():
-    assert resolve_device(Source(Ising(4.0), 4, algorithm="wolff", device="auto")).device == "cpu"
-    site = Source(SitePercolation(0.5), 4, device="auto")
+    assert (
+        resolve_device(Source(Ising(4.0), Geometry.of(4), algorithm="wolff", device="auto")).device
+        == "cpu"
+    )
+    site = Source(SitePercolation(0.5), Geometry.of(4), device="auto")
     assert (
         resolve_device(site).device == resolve_device(replace(site, device="cuda")).device == "cpu"
     )

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -13,7 +14,8 @@ import pytest
 
 from spinperc_core.blocks import Blocks
 from spinperc_core.errors import NotFoundError
-from spinperc_flows.analysis import analyse
+from spinperc_flows import estimators
+from spinperc_flows.estimators import analyse
 from spinperc_flows.measurements import Measurements, Point, Snapshot
 from spinperc_flows.report import MAIN_FIGURES, render
 from spinperc_flows.report.references import references
@@ -67,7 +69,7 @@ def rows(data):
 
 def test_every_figure_has_a_pdf_a_png_and_a_table_and_is_on_the_page(files):
     figures = [path for path in files if path.endswith(".png")]
-    assert set(MAIN_FIGURES) < set(figures)
+    assert set(MAIN_FIGURES[1:]) < set(figures)
     for path in figures:
         assert files[path].startswith(b"\x89PNG")
         assert files[path.replace(".png", ".pdf")].startswith(b"%PDF")
@@ -80,7 +82,7 @@ def test_every_figure_has_a_pdf_a_png_and_a_table_and_is_on_the_page(files):
 def test_the_page_the_json_and_the_tables_hold_the_analysis(files, analysis):
     text, results = Page(files["report.html"].decode()).text, json.loads(files["results.json"])
     for name, quantity in [("pca", "threshold"), ("dann", "nu"), ("wrapping", "threshold")]:
-        estimate = getattr(getattr(analysis, name), quantity)
+        estimate = getattr(analysis[name], quantity)
         assert results["estimates"][name][quantity] == estimate.to_dict()
         assert str(estimate) in text
     assert "paper: 4.475(4)" in text
@@ -94,8 +96,8 @@ def test_the_page_the_json_and_the_tables_hold_the_analysis(files, analysis):
 def test_the_answer_comes_first_and_every_check_is_shown(files, analysis):
     results, text = json.loads(files["results.json"]), Page(files["report.html"].decode()).text
     assert next(iter(results)) == "answer"
-    assert results["answer"]["threshold"] == analysis.wrapping.threshold.to_dict()
-    assert text.index(str(analysis.wrapping.threshold)) < text.index("Estimates")
+    assert results["answer"]["threshold"] == analysis["wrapping"].threshold.to_dict()
+    assert text.index(str(analysis["wrapping"].threshold)) < text.index("Estimates")
     assert len(results["checks"]) >= 7
     assert all(check["detail"] in text for check in results["checks"])
 
@@ -105,7 +107,21 @@ def test_fss_gives_the_studys_answer_from_its_table(files, analysis, tmp_path):
     columns = "size,control,wrap_any,wrap_any_error"
     printed = spinperc("fss", tmp_path / "observables.csv", "--columns", columns, "--json")
     for name in ("threshold", "nu"):
-        assert printed[name] == pytest.approx(getattr(analysis.wrapping, name).to_dict(), rel=1e-4)
+        assert printed[name] == pytest.approx(
+            getattr(analysis["wrapping"], name).to_dict(), rel=1e-4
+        )
+
+
+def test_a_new_estimator_is_one_file(measurements, tmp_path, monkeypatch):
+    """The example of docs/architecture.md."""
+    page = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
+    (example,) = re.findall(r"```text\n(def estimate.*?)```", page, re.DOTALL)
+    (tmp_path / "peak.py").write_text(f"from spinperc_flows.estimators.base import *\n{example}")
+    monkeypatch.setattr(estimators, "__path__", [*estimators.__path__, str(tmp_path)])
+    files = render(analyse(measurements))
+    assert json.loads(files["results.json"])["estimates"]["peak"]["threshold"]["value"] == 4.3
+    assert b"Peak,threshold,4.3" in files["tables/estimates.csv"]
+    assert b"<h2>Peak of the mean size</h2>" in files["report.html"]
 
 
 def test_the_name_stays_text(files):
@@ -166,18 +182,18 @@ def test_results_are_read_back_from_a_folder(files, analysis, tmp_path):
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_bytes(data)
     results = Results(tmp_path)
-    assert results.estimates.pca.threshold == analysis.pca.threshold
-    assert results.estimates.pca.pearson == analysis.pca.pearson
+    assert results.estimates.pca.threshold == analysis["pca"].threshold
+    assert results.estimates.pca.pearson == analysis["pca"].pearson
     assert results.report.read_bytes() == files["report.html"]
     assert Study(**results.to_dict()["study"]) == analysis.measurements.study
     header, table = estimates_table(results.to_dict())
-    assert table[0][:3] == ["Wrapping", "threshold", str(analysis.wrapping.threshold)]
-    assert results.answer.threshold == analysis.wrapping.threshold
+    assert table[0][:3] == ["Wrapping", "threshold", str(analysis["wrapping"].threshold)]
+    assert results.answer.threshold == analysis["wrapping"].threshold
     assert repr(results).startswith(f"Answer: the threshold is T = {results.answer.threshold}")
     assert {len(row) for row in table} == {len(header)}
     cell = Page(results._repr_html_())
     assert NAME in cell.text
-    assert len(cell.addresses) == len(MAIN_FIGURES)
+    assert len(cell.addresses) == 3
 
 
 def test_results_are_light_to_import():

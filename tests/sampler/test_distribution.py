@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import spinperc
+from spinperc_core.geometry import Geometry
+from spinperc_core.models.built_in import Ising
 from spinperc_core.rng import stream
-from spinperc_sampler.chains import Chains
+from spinperc_sampler.chains import IsingChains
 from spinperc_sampler.cpu.replicas import CpuReplicas
-from spinperc_sampler.models import Ising
 from spinperc_sampler.replicas import Step
 from tests.sampler import exact
 from tests.sampler.exact import LIMIT
@@ -50,7 +51,9 @@ def test_a_long_run_tells_temperatures_two_percent_apart(algorithm, field):
 @pytest.mark.parametrize("step", [Step(1, wolff=2), Step(1, swendsen_wang=1)], ids=str)
 def test_mixed_steps_match_enumeration(step, size, dim, field):
     model, random = Ising(T_C[dim], field), stream("mixed", size, dim, field)
-    chains = Chains(CpuReplicas(model, size, dim, random), model, size, dim, random)
+    chains = IsingChains(
+        CpuReplicas(model, size, dim, random), model, Geometry.of(size, dim), random
+    )
     chains.advance(step, 50)
     spins = chains.record(step, 4, 400).spins()
     assert exact.deviation(spins, T_C[dim], field) < LIMIT

@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 
 import spinperc
+from spinperc_core.geometry import Geometry
 from spinperc_core.limits import GROUP
+from spinperc_core.models.built_in import Ising, SitePercolation
 from spinperc_sampler import calibration
 from spinperc_sampler.autocorrelation import autocorrelation_time
-from spinperc_sampler.models import Ising, SitePercolation, Source
 from spinperc_sampler.sampling import draw_group
+from spinperc_sampler.source import Source
 from tests.sampler import exact
 from tests.sampler.exact import LIMIT
 
@@ -93,14 +95,16 @@ def test_the_first_samples_are_already_in_equilibrium(algorithm, size, dim, temp
 
 def test_wolff_tries_every_site_when_the_field_refuses_its_clusters():
     """Only lone spins move here, so rarely that the pilot run may see none and find no τ."""
-    found = next(draw_group(Source(Ising(1.0, 0.02), 6, algorithm="wolff"), 0, 1, 1)).calibration
+    found = next(
+        draw_group(Source(Ising(1.0, 0.02), Geometry.of(6), algorithm="wolff"), 0, 1, 1)
+    ).calibration
     assert found.step.wolff * found.spacing >= 6**3
 
 
 @pytest.mark.parametrize("model", [Ising(4.4), Ising(4.4, 0.1), SitePercolation(0.3)], ids=str)
 def test_samples_depend_on_neither_count_nor_batches(model):
     def words(count, at_once):
-        batches = draw_group(Source(model, 5), 0, count, at_once)
+        batches = draw_group(Source(model, Geometry.of(5)), 0, count, at_once)
         return np.concatenate([batch.lattices.words for batch in batches])
 
     whole = words(300, 1024)

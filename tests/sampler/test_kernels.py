@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from spinperc_core import rng
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices, pack, word_count
-from spinperc_core.observables import energy_and_magnetization
+from spinperc_core.models.built_in import Ising
 from spinperc_sampler.cpu import replicas as cpu
 from spinperc_sampler.metropolis import flip_digits
-from spinperc_sampler.models import Ising
 from tests.sampler.exact import LIMIT, broken_and_up
 
 GEOMETRIES = [(size, 3) for size in (2, 3, 4, 5, 6, 8, 13, 16, 33)]
@@ -22,7 +22,7 @@ def lattices_of(replicas):
     size, dim = replicas.layout[:2]
     words = np.empty((1, replicas.count, word_count(size**dim)), np.uint64)
     replicas.record(0, words)
-    return Lattices(words[0], size, dim)
+    return Lattices(words[0], Geometry.of(size, dim))
 
 
 def filled_at_random(model, size, dim):
@@ -74,7 +74,7 @@ def test_packing_and_observables(size, dim):
     lattices = lattices_of(replicas)
     assert np.array_equal(lattices.words, pack(up).words)
     broken, ups = np.array(broken_and_up(up)) / size**dim
-    energy, magnetization = energy_and_magnetization(lattices, field=0.3)
+    energy, magnetization, _ = Ising(1, 0.3).measure(lattices)
     np.testing.assert_allclose(magnetization, 2 * ups - 1, atol=1e-12)
     np.testing.assert_allclose(energy, 2 * broken - dim - 0.3 * magnetization, atol=1e-12)
 

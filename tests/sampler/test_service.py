@@ -129,7 +129,7 @@ def test_cancelling_stops_the_chains(call, store, monkeypatch, algorithm):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"site": None}, "either ising or site"),
+        ({"site": None}, "give one of"),
         ({"ising": {}}, "temperature must be above 0"),
         ({"size": 1 << 31}, "size must be from 2"),
         ({"count": 1 << 63}, "count must be"),

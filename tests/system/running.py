@@ -70,6 +70,10 @@ class Machine:
     def spinperc(self, *arguments, status=0, wrapper=()):
         return finish(self.start(*arguments, wrapper=wrapper), status)
 
+    def python(self, code):
+        command = [sys.executable, "-c", code]
+        return subprocess.check_output(command, cwd=self.folder, env=self.env, text=True)
+
     def use_prefect(self):
         """Name a database of the user's in every way that Prefect reads. Returns their folder."""
         own = self.folder / "own-prefect"

@@ -34,10 +34,10 @@ def test_a_run_gives_the_report_and_leaves_nothing_running(undisturbed):
     assert estimates["pca"]["pearson"] > 0.999
     # Its grid is far too coarse for the wrapping curves, and no learner stands in for them.
     assert undisturbed.first_run.stdout.startswith("No answer: the curves do not cross")
-    # The largest cluster falls earlier on smaller lattices, and below that middle on all.
+    # The largest cluster falls below T_c, and earlier on smaller lattices.
     for estimator in ("pca", "dann"):
         small, _, large = (size["crossing"]["value"] for size in estimates[estimator]["sizes"])
-        assert 4.25 < small < large < 4.48
+        assert 4.25 < small < large - 0.01 < 4.5
 
 
 def test_the_users_own_prefect_is_left_alone(undisturbed):

@@ -92,7 +92,7 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
             expect(page.get_by_text(key, exact=True).first).to_be_visible()
         artifacts = {each["key"]: each for each in up.api.post("/artifacts/filter").json()}
         page.goto(f"{up.addresses['ui']}/v2/artifacts/artifact/{artifacts['estimates']['id']}")
-        expect(page.get_by_role("cell", name="PCA").first).to_be_visible()
+        expect(page.get_by_role("cell", name="Wrapping").first).to_be_visible()
         figure = next(each for each in artifacts.values() if each["type"] == "image")
         page.goto(f"{up.addresses['ui']}/v2/artifacts/artifact/{figure['id']}")
         page.wait_for_function("[...document.images].some(image => image.naturalWidth > 500)")

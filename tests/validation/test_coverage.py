@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spinperc_flows.analysis import analyse
-from spinperc_flows.measurements import Measurements
+from spinperc_flows.estimators import analyse
 from spinperc_flows.study import Study
 from spinperc_scaling.collapse import collapse
 from tests.fss.synthetic import pull
 from validation.coverage import run, shares, shortfalls
 from validation.designs import design
 from validation.measuring import measure
-from validation.systems import ISING_2D, SYSTEMS
+from validation.systems import ISING_2D, OTHER_MODELS, SYSTEMS
 
 
 @pytest.fixture(scope="module")
 def outcomes():
-    return [run(system, design(system, n, 10**7)) for system in SYSTEMS for n in (0, 1, 4)]
+    systems = [system for system in SYSTEMS if system.half != OTHER_MODELS]
+    return [run(system, design(system, n, 10**7)) for system in systems for n in (0, 1, 4)]
 
 
 def test_a_slice_of_the_validation(outcomes):
@@ -38,7 +38,7 @@ def test_a_slice_of_the_validation(outcomes):
 
 def analysed(start, stop, step, **fields):
     study = Study(scan={"start": start, "stop": stop, "step": step}, measure_only=True, **fields)
-    return analyse(Measurements(study, measure(study)))
+    return analyse(measure(study))
 
 
 def failed(analysis):
@@ -47,7 +47,7 @@ def failed(analysis):
 
 def test_a_slow_crossover_widens_the_error():
     found = analysed(2.0, 2.6, 0.03, dim=2, bond_probability=0.7, sizes=[8, 16, 32])
-    threshold = found.wrapping.threshold
+    threshold = found["wrapping"].threshold
     assert abs(pull(threshold, ISING_2D)) < 3
     assert abs(threshold.value - ISING_2D) > 5 * threshold.error  # the control
     assert "sizes beyond the correlation length" in failed(found)
@@ -55,20 +55,20 @@ def test_a_slow_crossover_widens_the_error():
 
 def test_sizes_that_cannot_feel_a_weak_field_give_no_threshold():
     fields = {"dim": 2, "clusters": "fk", "sizes": [8, 16, 32], "samples": 1000}
-    weak = analysed(2.1, 2.5, 0.04, field=0.001, **fields).wrapping
+    weak = analysed(2.1, 2.5, 0.04, field=0.001, **fields)["wrapping"]
     assert weak.threshold is None and "correlation length" in weak.reason
-    assert analysed(2.3, 2.9, 0.05, field=0.5, **fields).wrapping.threshold
+    assert analysed(2.3, 2.9, 0.05, field=0.5, **fields)["wrapping"].threshold
 
 
 def test_tiny_lattices_are_right_or_withheld():
     found = analysed(3.52, 5.52, 0.1, sizes=[3, 4, 5], samples=20_000)
     assert "sizes beyond the correlation length" in failed(found)
-    assert found.wrapping.threshold is None or abs(pull(found.wrapping.threshold, 4.3032)) < 3
-    assert found.wrapping.nu is None or abs(pull(found.wrapping.nu, 0.876)) < 3
+    assert found["wrapping"].threshold is None or abs(pull(found["wrapping"].threshold, 4.3032)) < 3
+    assert found["wrapping"].nu is None or abs(pull(found["wrapping"].nu, 0.876)) < 3
 
 
 def test_thin_data_gives_a_wide_interval_and_the_samples_that_would_do():
-    found = analysed(1.8, 2.8, 0.05, dim=2, sizes=[8, 12, 16], samples=300).wrapping
+    found = analysed(1.8, 2.8, 0.05, dim=2, sizes=[8, 12, 16], samples=300)["wrapping"]
     assert abs(pull(found.threshold, ISING_2D)) < 3
     assert 0.01 < found.threshold.total < 0.3
     assert "samples = " in found.reason

@@ -1,15 +1,33 @@
-"""Which equal neighbours are bonded."""
+"""The rule that makes bonds of equal neighbours, and what the labeller's kernels take for it."""
 
 import zlib
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from spinperc_core.clusters.grid import Draw, Layout, layout_of
+from spinperc_core.clusters.links import Wiring, wiring_of
 from spinperc_core.errors import InputError
 from spinperc_core.lattice import Lattices, Words
-from spinperc_core.rng import State, binary_digits, seed_state, stream
+from spinperc_core.rng import binary_digits, seed_state, stream
 
 _NO_DRAW = np.empty(0, np.uint64), np.empty((4, 8), np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """A batch, ready for the kernels. Of more than two states, the most common one counts as up."""
+
+    words: Words
+    layout: Layout
+    wiring: Wiring
+    draw: Draw
+    streams: Words  # a number for each lattice, from which its random bonds follow
+    minority_is_up: NDArray[np.bool_]
+
+    def arguments(self, rows: slice) -> tuple[Words, Layout, Wiring, Draw, Words]:
+        return self.words[rows], self.layout, self.wiring, self.draw, self.streams[rows]
 
 
 @dataclass(frozen=True)
@@ -24,6 +42,7 @@ class Bonds:
     probability: float | None = None
     seed: int | str | None = None
     first: int = 0
+    neighbours: int | None = None
 
     def __post_init__(self) -> None:
         if self.probability is not None and not 0 <= self.probability <= 1:
@@ -33,12 +52,41 @@ class Bonds:
     def random(self) -> bool:
         return self.probability not in (None, 1)
 
-    def draw(self, lattices: Lattices) -> tuple[Words, State, Words]:
-        """The arguments of `lay_out`: the digits, the seed, and a label for each lattice."""
-        labels = np.arange(self.first, self.first + len(lattices), dtype=np.uint64)
-        if self.probability is None or not self.random:
-            return *_NO_DRAW, labels
-        if self.seed is None:
-            labels = np.array([zlib.crc32(words) for words in lattices.words], np.uint64)
-        state = seed_state(stream("bonds", str(self.seed)))
-        return binary_digits(self.probability), state, labels
+    def prepare(self, lattices: Lattices) -> Labelling:
+        geometry = lattices.geometry.with_neighbours(self.neighbours)
+        draw, streams = _NO_DRAW, np.arange(self.first, self.first + len(lattices), dtype=np.uint64)
+        if self.probability is not None and self.random:
+            draw = binary_digits(self.probability), seed_state(stream("bonds", str(self.seed)))
+            if self.seed is None:
+                streams = np.array([zlib.crc32(words) for words in lattices.words], np.uint64)
+        if len(lattices.values) == 2:
+            words, is_up = lattices.words, _minority_is_up(lattices)
+        else:
+            words = np.hstack([lattices.words, lattices.in_state(_commonest(lattices)).words])
+            is_up = np.zeros(len(lattices), np.bool_)
+        return Labelling(
+            words, layout_of(geometry.shape), wiring_of(geometry), draw, streams, is_up
+        )
+
+
+def _minority_is_up(lattices: Lattices) -> NDArray[np.bool_]:
+    """At zero magnetization the majority is the sign of site 0, whichever way all are flipped."""
+    first_is_up = (lattices.words[:, 0] & np.uint64(1)).astype(np.bool_)
+    excess = 2 * lattices.population() - lattices.sites
+    return np.where(excess == 0, ~first_is_up, excess < 0)
+
+
+def _commonest(lattices: Lattices) -> NDArray[np.intp]:
+    """Of states that are equally common, that of site 0 if it is one, and otherwise the lowest."""
+    counts = lattices.state_counts()
+    digits = [plane.words[:, 0] & np.uint64(1) for plane in lattices.planes]
+    first = sum(digit.astype(np.intp) << place for place, digit in enumerate(digits))
+    return np.argmax(2 * counts + (np.arange(counts.shape[1]) == np.c_[first]), axis=1)
+
+
+def check_up(states: tuple[int, ...]) -> None:
+    if len(states) > 2:
+        raise InputError(
+            f"these lattices have {len(states)} states, of which none is up; take the "
+            "clusters of all, or of the majority"
+        )

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.clusters.bonds import Bonds
-from spinperc_core.clusters.grid import layout_of
-from spinperc_core.clusters.masks import minority_is_up
 from spinperc_core.clusters.tally import (
     BONDS,
     HISTOGRAM,
     LARGEST,
     SECOND,
     SQUARES,
+    WINDING_RANK,
     WRAPS,
     take_tallies,
 )
@@ -33,7 +32,8 @@ class Clusters:
     largest: Counts  # sites, or 0 if there is no such cluster
     second: Counts
     squares: Counts  # the sum of the squared sizes
-    wraps: NDArray[np.bool_]  # (count, dim): one of them winds round that axis
+    wraps: NDArray[np.bool_]  # (count, dim): one of them winds round that axis, or spans it if open
+    rank: Counts  # the most independent directions in which one of them winds
     histogram: Counts  # column k counts those with 2^k <= size < 2^(k+1)
 
     @property
@@ -52,6 +52,7 @@ class Clusters:
             np.maximum(runner_up, np.maximum(self.second, other.second)),
             self.squares + other.squares,
             self.wraps | other.wraps,
+            np.maximum(self.rank, other.rank),
             self.histogram + other.histogram,
         )
 
@@ -79,23 +80,24 @@ def check_subject(subject: str) -> None:
         raise InputError(f"subject must be one of {', '.join(SUBJECTS)}, not {subject!r}")
 
 
-def take_census(lattices: Lattices, bonds: Bonds) -> Census:
-    """Given the same probability, seed and first number, `largest_mask` sees the same bonds."""
-    geometry = lattices.size, lattices.dim
-    layout, (digits, state, labels) = layout_of(*geometry), bonds.draw(lattices)
+def take_census(lattices: Lattices, bonds: Bonds, only_up: bool = False) -> Census:
+    """Given the same `bonds`, `largest_mask` and `label_sites` see the same clusters.
+
+    `only_up` saves the work of the down sites, which then count as unbonded.
+    """
+    job = bonds.prepare(lattices)
     tallies = np.zeros((len(lattices), 2, HISTOGRAM + lattices.sites.bit_length()), np.int64)
-
-    def tally(rows: slice) -> None:
-        random = digits, state, labels[rows]
-        take_tallies(lattices.words[rows], *geometry, layout, *random, tallies[rows])
-
-    parallel_slices(tally, len(lattices), lattices.sites)
-    axes = 1 << np.arange(lattices.dim)[::-1]
-    down, up = (
-        Clusters(
-            t[:, LARGEST], t[:, SECOND], t[:, SQUARES], t[:, [WRAPS]] & axes != 0, t[:, HISTOGRAM:]
-        )
-        for t in (tallies[:, 0], tallies[:, 1])
+    parallel_slices(
+        lambda rows: take_tallies(*job.arguments(rows), only_up, tallies[rows]),
+        len(lattices),
+        lattices.sites,
     )
+    axis_bits = 1 << np.arange(lattices.dim)[::-1]  # the kernels count axes from the fastest
+
+    def clusters(tally: Counts) -> Clusters:
+        wraps = (tally[:, [WRAPS]] & axis_bits) != 0
+        sizes = tally[:, LARGEST], tally[:, SECOND], tally[:, SQUARES]
+        return Clusters(*sizes, wraps, tally[:, WINDING_RANK], tally[:, HISTOGRAM:])
+
     bond_count = tallies[:, 0, BONDS] if bonds.random else None
-    return Census(down, up, minority_is_up(lattices), bond_count)
+    return Census(clusters(tallies[:, 0]), clusters(tallies[:, 1]), job.minority_is_up, bond_count)

@@ -1,6 +1,7 @@
 """The largest cluster by flood filling, a cell at a time, from a queue of the cells reached.
 
 A sign with no more sites left than the best cluster has cannot beat it, so few fills are needed.
+It is for lattices whose bonds all follow the axes.
 """
 
 import numpy as np
@@ -15,16 +16,17 @@ from spinperc_core.clusters.grid import (
     PREVIOUS,
     UP,
     ZERO,
+    Draw,
     Grid,
     Layout,
     lay_out,
     sites_of,
     spread_up,
 )
+from spinperc_core.clusters.links import Wiring
 from spinperc_core.clusters.sweeps import FREE, PENDING, TAKEN, Cells, sweep
 from spinperc_core.jit import inline, kernel
 from spinperc_core.lattice import Words
-from spinperc_core.rng import State
 from spinperc_core.simd import popcount
 
 BEST = TAKEN + 1  # the sites of the best fill, in the order of its list of cells
@@ -106,20 +108,20 @@ def _paint(mask: Words, site: np.uint32, bits: np.uint64) -> None:
 @kernel
 def paint_largest(
     words: Words,
-    dim: int,
     layout: Layout,
-    digits: Words,
-    seed: State,
-    labels: Words,
+    wiring: Wiring,
+    draw: Draw,
+    streams: Words,
     signs: NDArray[np.int64],
     masks: Words,
 ) -> None:
     """Set the bits of the largest cluster among `signs`: bit 0 allows down, and bit 1 up."""
     grid = np.zeros((BEST + 1, len(layout)), np.uint64)
+    no_links = np.empty((2, 1), np.uint64)
     queue = np.empty(2 << int(np.log2(len(layout))), np.uint32)
     cells, best_cells = np.empty(len(layout) + 1, np.uint32), np.empty(len(layout) + 1, np.uint32)
     for row in range(len(words)):
-        lay_out(words[row], dim, layout, digits, seed, labels[row], grid)
+        lay_out(words[row], layout, wiring, draw, streams[row], False, grid, no_links)
         left = left_up = best_count = start = 0
         best, open_signs = 1, signs[row]
         for cell in range(len(layout)):

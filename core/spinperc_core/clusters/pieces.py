@@ -19,9 +19,12 @@ from spinperc_core.clusters.grid import (
     ZERO,
     Grid,
     Layout,
+    rotated,
     spread_up,
 )
+from spinperc_core.clusters.links import CELL, IMAGE, KIND, OTHER, SHIFT, Wiring
 from spinperc_core.jit import inline, kernel
+from spinperc_core.lattice import Words
 from spinperc_core.simd import popcount, trailing_zeros
 
 STARTS = FIELDS  # the first site of each run
@@ -34,13 +37,13 @@ Nodes = NDArray[np.uint32]
 @inline
 def node_at(grid: Grid, cell: np.uint32, bits: np.uint64) -> np.uint64:
     """The run that holds the lowest of these sites."""
-    return grid[BEFORE, cell] + np.uint64(popcount(grid[STARTS, cell] & (bits ^ bits - ONE)))
+    return grid[BEFORE, cell] + np.uint64(popcount(grid[STARTS, cell] & (bits ^ (bits - ONE))))
 
 
 @inline
 def parallel_bonds(grid: Grid, cell: np.uint32, other: np.uint32, bonds: np.uint64) -> np.uint64:
     """Of bonds between two cells, those that join the same two runs as the next one does."""
-    return bonds & bonds >> ONE & grid[BOND, cell] & grid[BOND, other]
+    return bonds & (bonds >> ONE) & grid[BOND, cell] & grid[BOND, other]
 
 
 @inline
@@ -62,7 +65,14 @@ def _unite_all(
 
 
 @kernel
-def find_pieces(grid: Grid, layout: Layout, parent: Nodes, weights: NDArray[np.int32]) -> int:
+def find_pieces(
+    grid: Grid,
+    layout: Layout,
+    wiring: Wiring,
+    linked: Words,
+    parent: Nodes,
+    weights: NDArray[np.int32],
+) -> int:
     """Count the pieces. `parent` ends as each run's piece, `weights` as their 2 × sites + sign."""
     runs = 0
     for i in range(len(layout)):
@@ -97,6 +107,19 @@ def find_pieces(grid: Grid, layout: Layout, parent: Nodes, weights: NDArray[np.i
         if left < cell and grid[HOP, left]:
             _unite(parent, grid[BEFORE, cell], grid[BEFORE, cell] + ONE)
 
+    links, kinds = wiring.links, wiring.kinds
+    for i in range(len(links)):
+        bonds, link = linked[0, i], linked[1, i]
+        if not bonds:
+            break
+        cell, other, kind = links[link, CELL], links[link, OTHER], links[link, KIND]
+        if kinds[kind, IMAGE]:
+            continue
+        far = rotated(bonds, kinds[kind, SHIFT])  # in the same order, as a link stays in one word
+        while bonds:
+            _unite(parent, node_at(grid, cell, bonds), node_at(grid, other, far))
+            bonds, far = bonds & (bonds - ONE), far & (far - ONE)
+
     pieces, run = ZERO, ZERO
     for i in range(len(layout)):
         starts, ends, up = grid[STARTS, i], grid[BONDED, i] & ~grid[BOND, i], grid[UP, i]
@@ -105,8 +128,8 @@ def find_pieces(grid: Grid, layout: Layout, parent: Nodes, weights: NDArray[np.i
             start, above = trailing_zeros(starts), parent[run]
             parent[run] = pieces
             parent[run] = piece = parent[above]
-            weights[pieces] = up >> np.uint64(start) & ONE
+            weights[pieces] = (up >> np.uint64(start)) & ONE
             weights[piece] += 2 * (trailing_zeros(ends) - start + 1)
             pieces += np.uint64(above == run)
-            starts, ends = starts & starts - ONE, ends & ends - ONE
+            starts, ends = starts & (starts - ONE), ends & (ends - ONE)
     return np.int64(pieces)  # type: ignore[return-value]

@@ -18,7 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.errors import DamagedError, InputError, NotFoundError, StoreError
-from spinperc_core.lattice import Lattices, word_count
+from spinperc_core.geometry import Geometry
+from spinperc_core.lattice import SPINS, Lattices, plane_count, word_count
 from spinperc_core.store.base import Store
 from spinperc_core.store.documents import find_document, read_document, write_document
 
@@ -30,9 +31,9 @@ _NPY_HEADER = re.compile(rb"{'descr': '(.+?)', 'fortran_order': (\w+), 'shape': 
 Arrays = dict[str, NDArray[Any]]
 
 
-def shard_capacity(sites: int) -> int:
+def shard_capacity(sites: int, states: int = 2) -> int:
     """How many lattices a shard holds: a power of two, so that it divides SHARD_SAMPLES."""
-    fitting = max(1, SHARD_BYTES // (8 * word_count(sites)))
+    fitting = max(1, SHARD_BYTES // (8 * word_count(sites) * plane_count(states)))
     return min(SHARD_SAMPLES, 1 << fitting.bit_length() - 1)
 
 
@@ -46,13 +47,21 @@ class Shard:
 @dataclass(frozen=True)
 class Dataset:
     key: str
-    size: int
-    dim: int
+    geometry: Geometry
     parameters: dict[str, Any]  # all that determines the content
     shards: list[Shard]
     notes: dict[str, Any] = field(default_factory=dict)  # what was found on the way
     imported: str | None = None  # the user's name for data that cannot be remade
     transient: bool = False  # the shards may be removed once they are measured
+    values: tuple[int, ...] = SPINS  # of the states of its lattices
+
+    @property
+    def size(self) -> int:
+        return self.geometry.size
+
+    @property
+    def dim(self) -> int:
+        return self.geometry.dim
 
     @property
     def count(self) -> int:
@@ -109,9 +118,18 @@ def read_lattices(
 ) -> tuple[Lattices, NDArray[np.int32]]:
     """The lattices or masks of a shard, and the chain of each."""
     arrays = read_shard(store, dataset, shard)
+    return lattices_in(dataset, arrays), arrays["chain"]
+
+
+def lattices_in(dataset: Dataset, arrays: Arrays) -> Lattices:
     if "words" not in arrays:
         raise InputError(f"{dataset.key} holds no lattices")
-    return Lattices(arrays["words"], dataset.size, dataset.dim), arrays["chain"]
+    return Lattices(arrays["words"], dataset.geometry, dataset.values)
+
+
+def order_of(arrays: Arrays) -> NDArray[np.float64]:
+    """The length of the order parameter in a shard of samples. It is stored unless it is |m|."""
+    return arrays["order"] if "order" in arrays else np.abs(arrays["magnetization"])
 
 
 def verify(store: Store, dataset: Dataset) -> None:
@@ -122,7 +140,9 @@ def verify(store: Store, dataset: Dataset) -> None:
 
 
 def publish(store: Store, dataset: Dataset) -> Dataset:
-    write_document(store, dataset.key, asdict(dataset))
+    document = asdict(dataset) | dataset.geometry.fields()
+    del document["geometry"]
+    write_document(store, dataset.key, document)
     return dataset
 
 
@@ -140,7 +160,13 @@ def find_dataset(store: Store, key: str) -> Dataset | None:
 def _from_document(key: str, document: dict[str, Any]) -> Dataset:
     if "shards" not in document:
         raise InputError(f"{key} is not a data set")
-    return Dataset(**{**document, "shards": [Shard(**shard) for shard in document["shards"]]})
+    fields = dict(document)
+    size, dim = fields.pop("size"), fields.pop("dim")
+    box = fields.pop("sides", size), dim, fields.pop("lattice", None)
+    fields["geometry"] = Geometry.of(*box, fields.pop("boundary", "periodic"))
+    fields["shards"] = [Shard(**shard) for shard in fields["shards"]]
+    fields["values"] = tuple(fields.get("values", SPINS))
+    return Dataset(**fields)
 
 
 def _decode(data: bytes) -> Arrays:

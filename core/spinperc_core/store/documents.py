@@ -7,7 +7,7 @@ from typing import Any
 from spinperc_core.errors import DamagedError, InputError, NotFoundError, StoreError
 from spinperc_core.store.base import Store
 
-FORMAT = 1
+FORMAT = 2
 
 Document = dict[str, Any]
 

@@ -25,27 +25,27 @@ _sym_db = _symbol_database.Default()
 from spinperc_core.v1 import common_pb2 as spinperc_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aspinperc/v1/clusters.proto\x12\x0bspinperc.v1\x1a\x18spinperc/v1/common.proto\"r\n\x0cLabelRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x1d\n\x10\x62ond_probability\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x0c\n\x04mask\x18\x04 \x01(\tB\x13\n\x11_bond_probability\"\x86\x01\n\x0bLabelResult\x12\x0e\n\x06\x63\x65nsus\x18\x01 \x01(\t\x12\r\n\x05masks\x18\x02 \x01(\t\x12(\n\x0bobservables\x18\x03 \x01(\x0b\x32\x13.spinperc.v1.Blocks\x12.\n\x11size_distribution\x18\x04 \x01(\x0b\x32\x13.spinperc.v1.Blocks\"o\n\rLabelResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12*\n\x06result\x18\x02 \x01(\x0b\x32\x18.spinperc.v1.LabelResultH\x00\x42\x07\n\x05\x65vent\"^\n\x0fReweightRequest\x12$\n\x08\x63\x65nsuses\x18\x01 \x03(\x0b\x32\x12.spinperc.v1.Point\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x14\n\x0ctemperatures\x18\x03 \x03(\x01\"\x94\x01\n\x0eReweightResult\x12\x37\n\testimates\x18\x01 \x03(\x0b\x32$.spinperc.v1.ReweightResult.Estimate\x1aI\n\x08\x45stimate\x12\x13\n\x0btemperature\x18\x01 \x01(\x01\x12(\n\x0bobservables\x18\x02 \x01(\x0b\x32\x13.spinperc.v1.Blocks\"u\n\x10ReweightResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12-\n\x06result\x18\x02 \x01(\x0b\x32\x1b.spinperc.v1.ReweightResultH\x00\x42\x07\n\x05\x65vent2\x97\x01\n\x08\x43lusters\x12@\n\x05Label\x12\x19.spinperc.v1.LabelRequest\x1a\x1a.spinperc.v1.LabelResponse0\x01\x12I\n\x08Reweight\x12\x1c.spinperc.v1.ReweightRequest\x1a\x1d.spinperc.v1.ReweightResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aspinperc/v1/clusters.proto\x12\x0bspinperc.v1\x1a\x18spinperc/v1/common.proto\"\x86\x01\n\x0cLabelRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x1d\n\x10\x62ond_probability\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x0c\n\x04mask\x18\x04 \x01(\t\x12\x12\n\nneighbours\x18\x05 \x01(\rB\x13\n\x11_bond_probability\"\x86\x01\n\x0bLabelResult\x12\x0e\n\x06\x63\x65nsus\x18\x01 \x01(\t\x12\r\n\x05masks\x18\x02 \x01(\t\x12(\n\x0bobservables\x18\x03 \x01(\x0b\x32\x13.spinperc.v1.Blocks\x12.\n\x11size_distribution\x18\x04 \x01(\x0b\x32\x13.spinperc.v1.Blocks\"o\n\rLabelResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12*\n\x06result\x18\x02 \x01(\x0b\x32\x18.spinperc.v1.LabelResultH\x00\x42\x07\n\x05\x65vent\"q\n\x0fReweightRequest\x12$\n\x08\x63\x65nsuses\x18\x01 \x03(\x0b\x32\x12.spinperc.v1.Point\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x14\n\x0ctemperatures\x18\x03 \x03(\x01\x12\x11\n\tparameter\x18\x04 \x01(\t\"\x94\x01\n\x0eReweightResult\x12\x37\n\testimates\x18\x01 \x03(\x0b\x32$.spinperc.v1.ReweightResult.Estimate\x1aI\n\x08\x45stimate\x12\x13\n\x0btemperature\x18\x01 \x01(\x01\x12(\n\x0bobservables\x18\x02 \x01(\x0b\x32\x13.spinperc.v1.Blocks\"u\n\x10ReweightResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12-\n\x06result\x18\x02 \x01(\x0b\x32\x1b.spinperc.v1.ReweightResultH\x00\x42\x07\n\x05\x65vent2\x97\x01\n\x08\x43lusters\x12@\n\x05Label\x12\x19.spinperc.v1.LabelRequest\x1a\x1a.spinperc.v1.LabelResponse0\x01\x12I\n\x08Reweight\x12\x1c.spinperc.v1.ReweightRequest\x1a\x1d.spinperc.v1.ReweightResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'spinperc.v1.clusters_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LABELREQUEST']._serialized_start=69
-  _globals['_LABELREQUEST']._serialized_end=183
-  _globals['_LABELRESULT']._serialized_start=186
-  _globals['_LABELRESULT']._serialized_end=320
-  _globals['_LABELRESPONSE']._serialized_start=322
-  _globals['_LABELRESPONSE']._serialized_end=433
-  _globals['_REWEIGHTREQUEST']._serialized_start=435
-  _globals['_REWEIGHTREQUEST']._serialized_end=529
-  _globals['_REWEIGHTRESULT']._serialized_start=532
-  _globals['_REWEIGHTRESULT']._serialized_end=680
-  _globals['_REWEIGHTRESULT_ESTIMATE']._serialized_start=607
-  _globals['_REWEIGHTRESULT_ESTIMATE']._serialized_end=680
-  _globals['_REWEIGHTRESPONSE']._serialized_start=682
-  _globals['_REWEIGHTRESPONSE']._serialized_end=799
-  _globals['_CLUSTERS']._serialized_start=802
-  _globals['_CLUSTERS']._serialized_end=953
+  _globals['_LABELREQUEST']._serialized_start=70
+  _globals['_LABELREQUEST']._serialized_end=204
+  _globals['_LABELRESULT']._serialized_start=207
+  _globals['_LABELRESULT']._serialized_end=341
+  _globals['_LABELRESPONSE']._serialized_start=343
+  _globals['_LABELRESPONSE']._serialized_end=454
+  _globals['_REWEIGHTREQUEST']._serialized_start=456
+  _globals['_REWEIGHTREQUEST']._serialized_end=569
+  _globals['_REWEIGHTRESULT']._serialized_start=572
+  _globals['_REWEIGHTRESULT']._serialized_end=720
+  _globals['_REWEIGHTRESULT_ESTIMATE']._serialized_start=647
+  _globals['_REWEIGHTRESULT_ESTIMATE']._serialized_end=720
+  _globals['_REWEIGHTRESPONSE']._serialized_start=722
+  _globals['_REWEIGHTRESPONSE']._serialized_end=839
+  _globals['_CLUSTERS']._serialized_start=842
+  _globals['_CLUSTERS']._serialized_end=993
 # @@protoc_insertion_point(module_scope)

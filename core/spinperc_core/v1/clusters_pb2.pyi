@@ -8,16 +8,18 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class LabelRequest(_message.Message):
-    __slots__ = ("dataset", "bond_probability", "subject", "mask")
+    __slots__ = ("dataset", "bond_probability", "subject", "mask", "neighbours")
     DATASET_FIELD_NUMBER: _ClassVar[int]
     BOND_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_FIELD_NUMBER: _ClassVar[int]
     MASK_FIELD_NUMBER: _ClassVar[int]
+    NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
     dataset: str
     bond_probability: float
     subject: str
     mask: str
-    def __init__(self, dataset: _Optional[str] = ..., bond_probability: _Optional[float] = ..., subject: _Optional[str] = ..., mask: _Optional[str] = ...) -> None: ...
+    neighbours: int
+    def __init__(self, dataset: _Optional[str] = ..., bond_probability: _Optional[float] = ..., subject: _Optional[str] = ..., mask: _Optional[str] = ..., neighbours: _Optional[int] = ...) -> None: ...
 
 class LabelResult(_message.Message):
     __slots__ = ("census", "masks", "observables", "size_distribution")
@@ -40,14 +42,16 @@ class LabelResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., result: _Optional[_Union[LabelResult, _Mapping]] = ...) -> None: ...
 
 class ReweightRequest(_message.Message):
-    __slots__ = ("censuses", "subject", "temperatures")
+    __slots__ = ("censuses", "subject", "temperatures", "parameter")
     CENSUSES_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_FIELD_NUMBER: _ClassVar[int]
     TEMPERATURES_FIELD_NUMBER: _ClassVar[int]
+    PARAMETER_FIELD_NUMBER: _ClassVar[int]
     censuses: _containers.RepeatedCompositeFieldContainer[_common_pb2.Point]
     subject: str
     temperatures: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, censuses: _Optional[_Iterable[_Union[_common_pb2.Point, _Mapping]]] = ..., subject: _Optional[str] = ..., temperatures: _Optional[_Iterable[float]] = ...) -> None: ...
+    parameter: str
+    def __init__(self, censuses: _Optional[_Iterable[_Union[_common_pb2.Point, _Mapping]]] = ..., subject: _Optional[str] = ..., temperatures: _Optional[_Iterable[float]] = ..., parameter: _Optional[str] = ...) -> None: ...
 
 class ReweightResult(_message.Message):
     __slots__ = ("estimates",)

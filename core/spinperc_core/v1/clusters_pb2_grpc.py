@@ -59,7 +59,7 @@ class ClustersServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Reweight(self, request, context):
-        """Estimates the observables between the sampled temperatures, from their censuses.
+        """Estimates the observables between the sampled points, from their censuses.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

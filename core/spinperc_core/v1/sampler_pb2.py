@@ -25,25 +25,35 @@ _sym_db = _symbol_database.Default()
 from spinperc_core.v1 import common_pb2 as spinperc_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19spinperc/v1/sampler.proto\x12\x0bspinperc.v1\x1a\x18spinperc/v1/common.proto\"+\n\x05Ising\x12\x13\n\x0btemperature\x18\x01 \x01(\x01\x12\r\n\x05\x66ield\x18\x02 \x01(\x01\"&\n\x0fSitePercolation\x12\x13\n\x0bprobability\x18\x01 \x01(\x01\"\xe8\x01\n\rSampleRequest\x12#\n\x05ising\x18\x01 \x01(\x0b\x32\x12.spinperc.v1.IsingH\x00\x12,\n\x04site\x18\x02 \x01(\x0b\x32\x1c.spinperc.v1.SitePercolationH\x00\x12\x0c\n\x04size\x18\x03 \x01(\r\x12\x0b\n\x03\x64im\x18\x04 \x01(\r\x12\r\n\x05\x63ount\x18\x05 \x01(\x04\x12\x0c\n\x04seed\x18\x06 \x01(\x04\x12\x11\n\talgorithm\x18\x07 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x08 \x01(\t\x12\r\n\x05\x66irst\x18\t \x01(\x04\x12\x11\n\ttransient\x18\n \x01(\x08\x42\x07\n\x05model\"\xc0\x01\n\x0b\x44iagnostics\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12\x0f\n\x07updates\x18\x02 \x01(\t\x12\x0e\n\x06warmup\x18\x03 \x01(\x04\x12\x0f\n\x07spacing\x18\x04 \x01(\x04\x12\x11\n\ttau_steps\x18\x05 \x01(\x01\x12\x17\n\ntau_energy\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11tau_magnetization\x18\x07 \x01(\x01H\x01\x88\x01\x01\x42\r\n\x0b_tau_energyB\x14\n\x12_tau_magnetization\"N\n\x0cSampleResult\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12-\n\x0b\x64iagnostics\x18\x02 \x01(\x0b\x32\x18.spinperc.v1.Diagnostics\"q\n\x0eSampleResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.spinperc.v1.SampleResultH\x00\x42\x07\n\x05\x65vent2N\n\x07Sampler\x12\x43\n\x06Sample\x12\x1a.spinperc.v1.SampleRequest\x1a\x1b.spinperc.v1.SampleResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19spinperc/v1/sampler.proto\x12\x0bspinperc.v1\x1a\x18spinperc/v1/common.proto\"+\n\x05Ising\x12\x13\n\x0btemperature\x18\x01 \x01(\x01\x12\r\n\x05\x66ield\x18\x02 \x01(\x01\"&\n\x0fSitePercolation\x12\x13\n\x0bprobability\x18\x01 \x01(\x01\"6\n\x05Potts\x12\x13\n\x0btemperature\x18\x01 \x01(\x01\x12\r\n\x05\x66ield\x18\x02 \x01(\x01\x12\t\n\x01q\x18\x03 \x01(\r\"&\n\x0f\x42ondPercolation\x12\x13\n\x0bprobability\x18\x01 \x01(\x01\"\x94\x01\n\x06Plugin\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x37\n\nparameters\x18\x02 \x03(\x0b\x32#.spinperc.v1.Plugin.ParametersEntry\x12\x10\n\x08\x65nergies\x18\x03 \x01(\t\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x95\x03\n\rSampleRequest\x12#\n\x05ising\x18\x01 \x01(\x0b\x32\x12.spinperc.v1.IsingH\x00\x12,\n\x04site\x18\x02 \x01(\x0b\x32\x1c.spinperc.v1.SitePercolationH\x00\x12#\n\x05potts\x18\x0b \x01(\x0b\x32\x12.spinperc.v1.PottsH\x00\x12,\n\x04\x62ond\x18\x0c \x01(\x0b\x32\x1c.spinperc.v1.BondPercolationH\x00\x12%\n\x06plugin\x18\r \x01(\x0b\x32\x13.spinperc.v1.PluginH\x00\x12\x0c\n\x04size\x18\x03 \x01(\r\x12\x0b\n\x03\x64im\x18\x04 \x01(\r\x12\r\n\x05\x63ount\x18\x05 \x01(\x04\x12\x0c\n\x04seed\x18\x06 \x01(\x04\x12\x11\n\talgorithm\x18\x07 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x08 \x01(\t\x12\r\n\x05\x66irst\x18\t \x01(\x04\x12\x11\n\ttransient\x18\n \x01(\x08\x12\x0f\n\x07lattice\x18\x0e \x01(\t\x12\x10\n\x08\x62oundary\x18\x0f \x01(\t\x12\x0e\n\x06\x61spect\x18\x10 \x03(\x01\x42\x07\n\x05model\"\xc0\x01\n\x0b\x44iagnostics\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12\x0f\n\x07updates\x18\x02 \x01(\t\x12\x0e\n\x06warmup\x18\x03 \x01(\x04\x12\x0f\n\x07spacing\x18\x04 \x01(\x04\x12\x11\n\ttau_steps\x18\x05 \x01(\x01\x12\x17\n\ntau_energy\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11tau_magnetization\x18\x07 \x01(\x01H\x01\x88\x01\x01\x42\r\n\x0b_tau_energyB\x14\n\x12_tau_magnetization\"N\n\x0cSampleResult\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12-\n\x0b\x64iagnostics\x18\x02 \x01(\x0b\x32\x18.spinperc.v1.Diagnostics\"q\n\x0eSampleResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.spinperc.v1.SampleResultH\x00\x42\x07\n\x05\x65vent2N\n\x07Sampler\x12\x43\n\x06Sample\x12\x1a.spinperc.v1.SampleRequest\x1a\x1b.spinperc.v1.SampleResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'spinperc.v1.sampler_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_PLUGIN_PARAMETERSENTRY']._loaded_options = None
+  _globals['_PLUGIN_PARAMETERSENTRY']._serialized_options = b'8\001'
   _globals['_ISING']._serialized_start=68
   _globals['_ISING']._serialized_end=111
   _globals['_SITEPERCOLATION']._serialized_start=113
   _globals['_SITEPERCOLATION']._serialized_end=151
-  _globals['_SAMPLEREQUEST']._serialized_start=154
-  _globals['_SAMPLEREQUEST']._serialized_end=386
-  _globals['_DIAGNOSTICS']._serialized_start=389
-  _globals['_DIAGNOSTICS']._serialized_end=581
-  _globals['_SAMPLERESULT']._serialized_start=583
-  _globals['_SAMPLERESULT']._serialized_end=661
-  _globals['_SAMPLERESPONSE']._serialized_start=663
-  _globals['_SAMPLERESPONSE']._serialized_end=776
-  _globals['_SAMPLER']._serialized_start=778
-  _globals['_SAMPLER']._serialized_end=856
+  _globals['_POTTS']._serialized_start=153
+  _globals['_POTTS']._serialized_end=207
+  _globals['_BONDPERCOLATION']._serialized_start=209
+  _globals['_BONDPERCOLATION']._serialized_end=247
+  _globals['_PLUGIN']._serialized_start=250
+  _globals['_PLUGIN']._serialized_end=398
+  _globals['_PLUGIN_PARAMETERSENTRY']._serialized_start=349
+  _globals['_PLUGIN_PARAMETERSENTRY']._serialized_end=398
+  _globals['_SAMPLEREQUEST']._serialized_start=401
+  _globals['_SAMPLEREQUEST']._serialized_end=806
+  _globals['_DIAGNOSTICS']._serialized_start=809
+  _globals['_DIAGNOSTICS']._serialized_end=1001
+  _globals['_SAMPLERESULT']._serialized_start=1003
+  _globals['_SAMPLERESULT']._serialized_end=1081
+  _globals['_SAMPLERESPONSE']._serialized_start=1083
+  _globals['_SAMPLERESPONSE']._serialized_end=1196
+  _globals['_SAMPLER']._serialized_start=1198
+  _globals['_SAMPLER']._serialized_end=1276
 # @@protoc_insertion_point(module_scope)

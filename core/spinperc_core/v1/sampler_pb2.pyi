@@ -1,7 +1,8 @@
 from spinperc_core.v1 import common_pb2 as _common_pb2
+from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Mapping as _Mapping
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
 from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
@@ -20,10 +21,46 @@ class SitePercolation(_message.Message):
     probability: float
     def __init__(self, probability: _Optional[float] = ...) -> None: ...
 
+class Potts(_message.Message):
+    __slots__ = ("temperature", "field", "q")
+    TEMPERATURE_FIELD_NUMBER: _ClassVar[int]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    Q_FIELD_NUMBER: _ClassVar[int]
+    temperature: float
+    field: float
+    q: int
+    def __init__(self, temperature: _Optional[float] = ..., field: _Optional[float] = ..., q: _Optional[int] = ...) -> None: ...
+
+class BondPercolation(_message.Message):
+    __slots__ = ("probability",)
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    probability: float
+    def __init__(self, probability: _Optional[float] = ...) -> None: ...
+
+class Plugin(_message.Message):
+    __slots__ = ("name", "parameters", "energies")
+    class ParametersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    ENERGIES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    parameters: _containers.ScalarMap[str, float]
+    energies: str
+    def __init__(self, name: _Optional[str] = ..., parameters: _Optional[_Mapping[str, float]] = ..., energies: _Optional[str] = ...) -> None: ...
+
 class SampleRequest(_message.Message):
-    __slots__ = ("ising", "site", "size", "dim", "count", "seed", "algorithm", "device", "first", "transient")
+    __slots__ = ("ising", "site", "potts", "bond", "plugin", "size", "dim", "count", "seed", "algorithm", "device", "first", "transient", "lattice", "boundary", "aspect")
     ISING_FIELD_NUMBER: _ClassVar[int]
     SITE_FIELD_NUMBER: _ClassVar[int]
+    POTTS_FIELD_NUMBER: _ClassVar[int]
+    BOND_FIELD_NUMBER: _ClassVar[int]
+    PLUGIN_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     DIM_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -32,8 +69,14 @@ class SampleRequest(_message.Message):
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     FIRST_FIELD_NUMBER: _ClassVar[int]
     TRANSIENT_FIELD_NUMBER: _ClassVar[int]
+    LATTICE_FIELD_NUMBER: _ClassVar[int]
+    BOUNDARY_FIELD_NUMBER: _ClassVar[int]
+    ASPECT_FIELD_NUMBER: _ClassVar[int]
     ising: Ising
     site: SitePercolation
+    potts: Potts
+    bond: BondPercolation
+    plugin: Plugin
     size: int
     dim: int
     count: int
@@ -42,7 +85,10 @@ class SampleRequest(_message.Message):
     device: str
     first: int
     transient: bool
-    def __init__(self, ising: _Optional[_Union[Ising, _Mapping]] = ..., site: _Optional[_Union[SitePercolation, _Mapping]] = ..., size: _Optional[int] = ..., dim: _Optional[int] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., algorithm: _Optional[str] = ..., device: _Optional[str] = ..., first: _Optional[int] = ..., transient: _Optional[bool] = ...) -> None: ...
+    lattice: str
+    boundary: str
+    aspect: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, ising: _Optional[_Union[Ising, _Mapping]] = ..., site: _Optional[_Union[SitePercolation, _Mapping]] = ..., potts: _Optional[_Union[Potts, _Mapping]] = ..., bond: _Optional[_Union[BondPercolation, _Mapping]] = ..., plugin: _Optional[_Union[Plugin, _Mapping]] = ..., size: _Optional[int] = ..., dim: _Optional[int] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., algorithm: _Optional[str] = ..., device: _Optional[str] = ..., first: _Optional[int] = ..., transient: _Optional[bool] = ..., lattice: _Optional[str] = ..., boundary: _Optional[str] = ..., aspect: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Diagnostics(_message.Message):
     __slots__ = ("device", "updates", "warmup", "spacing", "tau_steps", "tau_energy", "tau_magnetization")

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class SamplerStub:
-    """Draws independent periodic lattices from a model, into the store.
+    """Draws independent lattices from a model, into the store.
     """
 
     def __init__(self, channel):
@@ -43,7 +43,7 @@ class SamplerStub:
 
 
 class SamplerServicer:
-    """Draws independent periodic lattices from a model, into the store.
+    """Draws independent lattices from a model, into the store.
     """
 
     def Sample(self, request, context):
@@ -70,7 +70,7 @@ def add_SamplerServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Sampler:
-    """Draws independent periodic lattices from a model, into the store.
+    """Draws independent lattices from a model, into the store.
     """
 
     @staticmethod

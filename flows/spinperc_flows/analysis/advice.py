@@ -5,7 +5,7 @@ from spinperc_scaling.checks import Advice
 
 
 def advice_for(study: Study) -> Advice:
-    x = study.control_symbol
+    x = study.system.symbol
     if study.imported:
         return Advice(
             x,

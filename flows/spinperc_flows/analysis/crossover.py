@@ -14,7 +14,9 @@ import numpy as np
 from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, stacked
-from spinperc_flows.study import FEWEST_SIZES, Study
+from spinperc_flows.refusals import FEWEST_SIZES
+from spinperc_flows.study import Study
+from spinperc_flows.system import BOND_PROBABILITY
 from spinperc_scaling.checks import Check
 from spinperc_scaling.collapse import Options, collapse_curves
 from spinperc_scaling.diagnosis import check_statistics
@@ -31,7 +33,9 @@ def allow_for_crossover(
     study: Study, observables: Table, fit: Collapse, refit: Callable[[int], Collapse]
 ) -> Collapse:
     """`refit` collapses the sizes from a given one up."""
-    one_length = study.clusters == "fk" and not study.field  # these clusters are the correlations
+    one_length = (
+        study.clusters == "fk" and not study.system.in_field
+    )  # these clusters are the correlations
     if one_length or not fit.threshold or "susceptibility" not in observables:
         return fit
     growths = _growths(observables["susceptibility"], fit.threshold.value)
@@ -67,7 +71,10 @@ def _within_one_length(
     """In a field, withhold. In none, the distance to the thermal transition counts as an error."""
     advice, thermal = advice_for(study), Collapse()
     detail = within = f"the sizes are within the spins' correlation length: {detail}"
-    if not study.field:
+    if _at_critical_point(study):
+        detail = "the spins are at their known critical point"
+        return replace(fit, checks=[*fit.checks, Check(NAME, True, growth, detail)])
+    if not study.system.in_field:
         thermal = collapse_curves(stacked(observables["binder"])[0], Options(), advice)
     if not (fit.threshold and thermal.threshold):
         check = Check(NAME, False, growth, detail, advice.larger_sizes)
@@ -93,6 +100,15 @@ def _within_one_length(
     if not statistics.passed:
         return replace(fit, nu=None, reason=str(statistics), checks=checks)
     return replace(fit, nu=nu, checks=checks)
+
+
+def _at_critical_point(study: Study) -> bool:
+    """There the correlation length is infinite on purpose, throughout a scan of the bonds."""
+    system = study.system
+    known = system.model.known(system.cluster_geometry.with_neighbours(None)).get("threshold")
+    if system.parameter != BOND_PROBABILITY or not known:
+        return False
+    return math.isclose(system.model.temperature, float(known.partition("(")[0]), rel_tol=1e-5)
 
 
 def _growths(susceptibility: dict[int, Series], threshold: float) -> dict[int, float]:

@@ -22,7 +22,7 @@ _SQUARES = {"m_abs": "m2", "e": "e2"}
 _FEWEST_BLOCKS = 8
 _FALSE_ALARMS = 1e-3  # of a whole study in equilibrium
 _HARMLESS_CORRELATION = 0.1  # of neighbouring blocks; it makes an error too small by a tenth
-_LONG_TAU = 2  # samples; the sampler aims at ½
+LONG_TAU = 2  # samples; the sampler aims at ½
 _FEWEST_TAUS = 10  # in a warm-up
 
 
@@ -45,7 +45,7 @@ def autocorrelation_time(blocks: Blocks, name: str, robust: bool = False) -> flo
 
 def check_samples(measurements: Measurements) -> tuple[Measurements, list[Check], str | None]:
     """The measurements in blocks that are independent, the checks, and any reason to withhold."""
-    x, points = measurements.study.control_symbol, measurements.points
+    x, points = measurements.study.system.symbol, measurements.points
     if not measurements.study.imported:
         equilibration = _check_warm_up(points, x)
         checks = [equilibration, _check_chains(points, x)]
@@ -88,7 +88,7 @@ def _check_chains(points: list[Point], x: str) -> Check:
     tau, where = _longest_tau(points, x)
     detail = f"τ is up to {tau:.2g} samples{where}, which the errors include"
     advice = 'set algorithm to "wolff" or "swendsen-wang"'
-    return Check.of("independence", tau <= _LONG_TAU, tau, detail, advice)
+    return Check.of("independence", tau <= LONG_TAU, tau, detail, advice)
 
 
 def _check_warm_up(points: list[Point], x: str) -> Check:
@@ -97,7 +97,7 @@ def _check_warm_up(points: list[Point], x: str) -> Check:
     for point in points:
         if point.diagnostics and point.diagnostics.warmup:
             tau = point.diagnostics.tau_steps
-            if (apart := _tau(point, robust=True)) > _LONG_TAU:
+            if (apart := _tau(point, robust=True)) > LONG_TAU:
                 tau = max(tau, apart * point.diagnostics.spacing)
             lengths.append((point.diagnostics.warmup / tau, _place(point, x)))
     if not lengths:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.study import FEWEST_SIZES, Study
+from spinperc_flows.refusals import FEWEST_SIZES
+from spinperc_flows.study import Study
 from spinperc_scaling.crossing import changes_sign, zero_crossing
 from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.extrapolation import Line, extrapolate
@@ -43,7 +44,7 @@ Others = Mapping[tuple[str, str], Mapping[int, Series]]  # curves, by source and
 def why_absent(study: Study, enabled: bool) -> str:
     if not enabled:
         return "it is switched off in the study"
-    return "the study only measures" if study.measure_only else "no size was given to it"
+    return "the study only measures" if not study.keeps_lattices else "no size was given to it"
 
 
 def systematic(value: float, variants: Iterable[Variant]) -> float:

@@ -1,66 +1,53 @@
 """Thermal and geometric observables, with errors, from the means that the services return."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from spinperc_core.observables import OBSERVABLES, Setting
 from spinperc_flows.analysis.resampling import Series, block_means, resample
 from spinperc_flows.measurements import Curve, Point
 from spinperc_flows.study import Study
-from spinperc_scaling.curves import Floats
 
 Table = dict[str, dict[int, Series]]  # by observable, then by size
 
 _FEWEST_EVENTS = 10  # lattices that wrap, and that do not, for blocks to measure an error
 
 
-@dataclass(frozen=True)
-class Observable:
-    """`formula` takes the number of sites, the control values, and the means named in `needs`."""
-
-    needs: tuple[str, ...]
-    formula: Callable[..., Floats] = lambda sites, x, mean: mean
-
-
-def _fluctuation(power: int) -> Callable[..., Floats]:
-    """N (⟨a²⟩ − ⟨a⟩²) / T^power."""
-    return lambda sites, x, square, mean: sites * (square - mean**2).clip(0) / x**power
-
-
-def _observables(study: Study) -> dict[str, Observable]:
-    thermal = {
-        "energy": Observable(("e",)),
-        "magnetization": Observable(("m_abs",)),
-        "susceptibility": Observable(("m2", "m" if study.field else "m_abs"), _fluctuation(1)),
-        "specific_heat": Observable(("e2", "e"), _fluctuation(2)),
-        "binder": Observable(("m4", "m2"), lambda sites, x, m4, m2: 1 - m4 / (3 * m2**2)),
-        "s_max": Observable(("s_max",), lambda sites, x, size: size / sites),
-    }
-    geometric = {
-        "strength": Observable(("largest",), lambda sites, x, size: size / sites),
-        "second_largest": Observable(("second",)),
-        "mean_size": Observable(("mean_size",)),
-        **{name: Observable((name,)) for name in ("wrap_axis", "wrap_any", "wrap_all")},
-    }
-    return thermal | geometric if study.model == "ising" else geometric
-
-
 def tabulate(study: Study, curves: Mapping[int, Curve], reweighted: bool = False) -> Table:
-    """Every observable whose means the curves hold."""
-    table: Table = {name: {} for name in _observables(study)}
+    """Every observable that the system has, and whose columns the curves hold."""
+    system, periodic = study.system, study.boundary == "periodic"
+    observables = [
+        each
+        for each in OBSERVABLES
+        if (system.kind.thermal or not each.thermal) and (periodic or not each.periodic)
+    ]
+    table: Table = {observable.name: {} for observable in observables}
     for size in sorted(size for size in curves if curves[size]):
-        means = resample(curves[size], study.seed, size)
-        for name, observable in _observables(study).items():
-            if not means.keys() >= set(observable.needs):
+        series = resample(curves[size], study.seed, size)
+        means, any_series = (
+            {name: each.values for name, each in series.items()},
+            next(iter(series.values())),
+        )
+        temperature = np.array(
+            [system.values_at(x).get("temperature", np.nan) for x in any_series.x]
+        )
+        setting = Setting(
+            system.sites(size), temperature, system.in_field and system.model.is_signed
+        )
+        for observable in observables:
+            formula = observable.formula
+            try:
+                with np.errstate(
+                    divide="ignore", invalid="ignore"
+                ):  # m² = 0 has no Binder cumulant
+                    values = formula(means, setting) if formula else means[observable.name]
+            except KeyError:
                 continue
-            parts = [means[need] for need in observable.needs]
-            first = parts[0]
-            with np.errstate(divide="ignore", invalid="ignore"):  # m² = 0 has no Binder cumulant
-                values = observable.formula(size**study.dim, first.x, *(p.values for p in parts))
-            curve = first.replaced(values)
-            counted = name.startswith("wrap_") and not reweighted
-            table[name][size] = _with_binomial_errors(curve) if counted else curve
+            curve = any_series.replaced(values)
+            counted = observable.probability and not reweighted
+            table[observable.name][size] = _with_binomial_errors(curve) if counted else curve
     return {name: sizes for name, sizes in table.items() if sizes}
 
 
@@ -92,7 +79,7 @@ def size_distributions(study: Study, points: Iterable[Point]) -> dict[tuple[int,
             names = [f"size_{k}" for k in bins]
             means = block_means(blocks, names, study.seed, point.size, point.control)
             widths = 2.0 ** np.array(bins)
-            density = means / (widths * point.size**study.dim)
+            density = means / (widths * study.system.sites(point.size))
             counts = np.full(len(bins), blocks.count)
             distributions[point.size, point.control] = Series.of(widths, density, counts)
     return distributions

@@ -82,11 +82,11 @@ def estimate_pca(study: Study, fits: list[PcaFit], observables: Table) -> PcaRes
 
 def _signs_cancel(study: Study, up: Series, observables: Table, size: int) -> bool:
     """Whether ordered raw spins come in both signs, so that only |K1| says anything."""
-    if study.input != "spins" or study.model != "ising" or study.field:
+    if study.input != "spins" or not study.system.kind.thermal or study.system.in_field:
         return False
     curve = observables["magnetization"][size]
     magnitude = curve.y[np.isin(curve.x, up.x)]
-    signed = 2 * up.y / size**study.dim - 1
+    signed = 2 * up.y / study.system.sites(size) - 1
     return bool(abs(signed @ magnitude) < 0.8 * magnitude @ magnitude)
 
 

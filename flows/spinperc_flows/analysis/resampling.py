@@ -74,11 +74,13 @@ def block_means(blocks: Blocks, names: Iterable[str], *labels: str | int | float
     return means + (weights(len(sums), *labels) - 1) @ deviations
 
 
-def resample(curve: Curve, seed: int, size: int) -> dict[str, Series]:
-    """Each observable that every point of the curve has."""
+def resample(curve: Curve, seed: int, size: int, shared: bool = False) -> dict[str, Series]:
+    """Each observable that every point has. Points with `shared` samples are resampled together."""
     controls = sorted(curve)
     names = sorted(set.intersection(*(set(blocks.sums) for blocks in curve.values())))
-    means = np.stack([block_means(curve[x], names, seed, size, x) for x in controls], axis=-1)
+    means = np.stack(
+        [block_means(curve[x], names, seed, size, 0 if shared else x) for x in controls], axis=-1
+    )
     counts = np.array([curve[x].count for x in controls])
     return {
         name: Series.of(np.array(controls), means[:, i], counts) for i, name in enumerate(names)

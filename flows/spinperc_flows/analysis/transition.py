@@ -18,7 +18,7 @@ _INTERVALS = (6, 12, 24, 48)
 
 def require_transition(study: Study, table: Table, ranges: dict[int, tuple[float, float]]) -> None:
     """At the largest size, the curve must be steeper inside its range than at either end."""
-    if study.model == "site" and study.input == "spins":
+    if not study.system.kind.thermal and study.input == "spins":
         raise NoEstimateError("raw occupied sites show their density, which has no transition")
     name = _carried_by_input(study)
     curves = []
@@ -31,10 +31,14 @@ def require_transition(study: Study, table: Table, ranges: dict[int, tuple[float
     what = "|m|" if name == "magnetization" else "the largest cluster"
     if not any(_has_step(_slopes(large, intervals)) for intervals in _INTERVALS):
         raise NoEstimateError(
-            f"{what} has no step between {study.control_symbol} = {low:g} and {high:g}, so that "
+            f"{what} has no step between {study.system.symbol} = {low:g} and {high:g}, so that "
             "range holds no transition, or holds it at its edge"
         )
-    if study.field and len(ranges) > 1 and not any(_sharpens(small, large, n) for n in _INTERVALS):
+    if (
+        study.system.in_field
+        and len(ranges) > 1
+        and not any(_sharpens(small, large, n) for n in _INTERVALS)
+    ):
         raise NoEstimateError(
             f"the step of {what} does not sharpen with L: in this field it is a crossover"
         )
@@ -51,8 +55,8 @@ def steepest_point(study: Study, table: Table, size: int) -> float:
 def _carried_by_input(study: Study) -> str:
     if study.input == "spins":
         return "magnetization"
-    minority = study.input == "largest-minority" and study.subject == "minority"
-    return "strength" if minority or study.model == "site" else "s_max"
+    minority = study.input == "largest-minority" and study.system.subject == "minority"
+    return "strength" if minority or not study.system.kind.thermal else "s_max"
 
 
 def _slopes(curve: Series, intervals: int) -> Floats:

@@ -1,16 +1,15 @@
 """The percolation threshold, from the probability R that a cluster winds round the lattice."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.crossover import allow_for_crossover
-from spinperc_flows.analysis.fractal import Fractal, fractal_dimension
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, stacked
 from spinperc_flows.study import Study
 from spinperc_scaling.collapse import Options, collapse_curves
 from spinperc_scaling.crossing import size_crossings
-from spinperc_scaling.estimate import Estimate, NoEstimateError
+from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.result import Collapse
 
 
@@ -21,7 +20,6 @@ class WrappingResult:
     collapse: Collapse
     curves: dict[int, Series] = field(default_factory=dict)
     crossings: dict[tuple[int, int], Estimate] = field(default_factory=dict)
-    fractal: Fractal | None = None
 
     @property
     def threshold(self) -> Estimate | None:
@@ -35,13 +33,9 @@ class WrappingResult:
     def reason(self) -> str | None:
         return self.collapse.reason
 
-    @property
-    def fractal_dimension(self) -> Estimate | None:
-        return self.fractal.dimension if self.fractal else None
-
 
 def estimate_wrapping(study: Study, observables: Table) -> WrappingResult:
-    curves = observables[f"wrap_{study.axes}"]
+    curves = observables[f"wrap_{study.system.axes}"]
     table, _ = stacked(curves)
     if not len(table):
         return WrappingResult(Collapse(reason="the points have too few lattices to give errors"))
@@ -53,16 +47,3 @@ def estimate_wrapping(study: Study, observables: Table) -> WrappingResult:
 
     collapse = allow_for_crossover(study, observables, collapse_from(0), collapse_from)
     return WrappingResult(collapse, curves, size_crossings(table))
-
-
-def with_fractal_dimension(
-    study: Study, observables: Table, found: WrappingResult
-) -> WrappingResult:
-    if not (found.threshold and found.nu):
-        return found
-    try:
-        fractal = fractal_dimension(study, observables["strength"], found.threshold, found.nu)
-    except NoEstimateError as error:
-        reason = f"no fractal dimension: {error}"
-        return replace(found, collapse=replace(found.collapse, reason=reason))
-    return replace(found, fractal=fractal)

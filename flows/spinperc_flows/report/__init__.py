@@ -1,12 +1,10 @@
 """A study's output: the page, its figures, the tables behind them, and results.json."""
 
-import json
-
-from spinperc_flows.analysis import Analysis
-from spinperc_flows.report import estimators, lattices, observables
-from spinperc_flows.report.chart import Chart
+from spinperc_flows.estimators import Analysis
+from spinperc_flows.figures.chart import Chart
+from spinperc_flows.report import lattices, observables
 from spinperc_flows.report.page import page
-from spinperc_flows.report.summary import summarise
+from spinperc_flows.report.summary import as_json, summarise
 from spinperc_flows.report.tables import as_csv, tables
 from spinperc_flows.results import MAIN_FIGURES
 
@@ -19,12 +17,11 @@ def render(analysis: Analysis) -> dict[str, bytes]:
     The study's name is the only text of the user's, and only the page and the JSON hold it.
     """
     results = summarise(analysis)
-    text = json.dumps(results, indent=2, allow_nan=False, ensure_ascii=False)
-    files = {"results.json": f"{text}\n".encode()}
+    files = {"results.json": as_json(results)}
     sheets = tables(analysis, results)
     charts: list[Chart | lattices.Gallery] = [
         *lattices.charts(analysis.measurements),
-        *estimators.charts(analysis),
+        *(chart for found in analysis.findings.values() for chart in found.charts),
         *observables.charts(analysis),
     ]
     for chart in charts:

@@ -3,31 +3,34 @@
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from spinperc_flows.figures.chart import Rows, export
 from spinperc_flows.measurements import Measurements
-from spinperc_flows.report.chart import export
-from spinperc_flows.report.tables import Rows
 
 _SIDE = 128  # of the corner that is drawn
-_COLOURS = {"spins": ("#2166ac", "#d6604d"), "mask": ("#eeeeee", "#1b7837")}
+_COLOURS = {
+    "spins": ("#2166ac", "#d6604d", *colormaps["tab20"](range(2, 16))[::-1]),
+    "mask": ("#eeeeee", "#1b7837"),
+}
 # Where a face's two axes run on the page, and how brightly it is lit.
 _LEFT, _RIGHT, _DOWN = (-0.866, 0.4), (0.866, 0.4), (0.0, -1.0)
 _CUBE = [(_LEFT, _DOWN, 0.85), (_RIGHT, _DOWN, 0.68), (_RIGHT, _LEFT, 1.0)]
-_SQUARE = [((1.0, 0.0), _DOWN, 1.0)]
+_SQUARE = [(_DOWN, (1.0, 0.0), 1.0)]
 
 
 @dataclass(frozen=True)
 class Picture:
     control: float
     kind: str
-    sites: NDArray[np.bool_]
+    sites: NDArray[np.uint8]  # the number of each one's state
 
     @property
-    def faces(self) -> list[NDArray[np.bool_]]:
+    def faces(self) -> list[NDArray[np.uint8]]:
         """A square, or the three faces of a cube that meet at the origin."""
         corner = self.sites[(slice(_SIDE),) * self.sites.ndim]
         return [corner] if corner.ndim == 2 else [corner[0], corner[:, 0], corner[:, :, 0]]
@@ -36,11 +39,11 @@ class Picture:
         palette = np.array([to_rgb(colour) for colour in _COLOURS[self.kind]])
         views = _SQUARE if self.sites.ndim == 2 else _CUBE
         for face, (first, second, light) in zip(self.faces, views, strict=True):
-            edges = np.indices((len(face) + 1,) * 2)
+            edges = np.indices([side + 1 for side in face.shape])
             x, y = np.tensordot(np.column_stack([first, second]), edges, 1)
             axes.pcolormesh(x, y, light * palette[face.astype(int)], rasterized=True)
         share = f"cluster of {self.sites.mean():.1%} of the sites"
-        state = f"L = {len(self.sites)}, {symbol} = {self.control:g}"
+        state = f"L = {min(self.sites.shape)}, {symbol} = {self.control:g}"
         axes.set_title(state if self.kind == "spins" else share, loc="center")
         axes.set_aspect("equal")
         axes.set_axis_off()
@@ -55,7 +58,7 @@ class Gallery:
     def table(self) -> Rows:
         return [
             {"control": picture.control, "picture": picture.kind, "face": face}
-            | {"i": i, "j": j, "set": int(value)}
+            | {"i": i, "j": j, "state": int(value)}
             for picture in self.pictures
             for face, sites in enumerate(picture.faces)
             for (i, j), value in np.ndenumerate(sites)
@@ -72,9 +75,9 @@ class Gallery:
 
 def charts(measurements: Measurements) -> list[Gallery]:
     pictures = [
-        Picture(snapshot.control, kind, sites)
+        Picture(snapshot.control, kind, sites.astype(np.uint8))
         for snapshot in measurements.snapshots
-        for kind, sites in (("spins", snapshot.spins > 0), ("mask", snapshot.mask))
+        for kind, sites in (("spins", snapshot.states), ("mask", snapshot.mask))
         if sites is not None
     ]
-    return [Gallery(pictures, measurements.study.control_symbol)] if pictures else []
+    return [Gallery(pictures, measurements.study.system.symbol)] if pictures else []

@@ -5,58 +5,45 @@ from dataclasses import replace
 
 import numpy as np
 
-from spinperc_flows.analysis import Analysis
-from spinperc_flows.report.chart import Chart, Panel, Trace, size_traces
-
-_THERMAL = {
-    "energy": ("Energy", "e"),
-    "magnetization": ("Magnetisation", "⟨|m|⟩"),
-    "susceptibility": ("Susceptibility", "χ"),
-    "specific_heat": ("Specific heat", "c"),
-    "binder": ("Binder cumulant", "U"),
-    "s_max": ("Largest of all clusters", "share of the sites"),
-}
-_GEOMETRIC = {
-    "strength": ("Percolation strength", "share of the sites"),
-    "second_largest": ("Second-largest cluster", "sites"),
-    "mean_size": ("Mean cluster size", "Σs²/N, without the largest"),
-    "wrap_axis": ("Wrapping a given axis", "probability"),
-    "wrap_any": ("Wrapping any axis", "probability"),
-    "wrap_all": ("Wrapping all axes", "probability"),
-}
+from spinperc_core.observables import OBSERVABLES
+from spinperc_flows.estimators import Analysis
+from spinperc_flows.figures.chart import Chart, Panel, Trace, size_traces
 
 
 def charts(analysis: Analysis) -> Iterator[Chart]:
     sizes = sorted({point.size for point in analysis.measurements.points})
     groups = {
-        "thermal_observables": _observables(analysis, _THERMAL),
-        "cluster_observables": _observables(analysis, _GEOMETRIC),
+        "thermal_observables": _observables(analysis, thermal=True),
+        "cluster_observables": _observables(analysis, thermal=False),
         "cluster_sizes": _distribution(analysis),
         "autocorrelation": _autocorrelation(analysis, sizes),
     }
     return (Chart(name, panels, sizes) for name, panels in groups.items() if panels)
 
 
-def _observables(analysis: Analysis, labels: dict[str, tuple[str, str]]) -> list[Panel]:
-    symbol, panels = analysis.measurements.study.control_symbol, []
-    for name, (title, ylabel) in labels.items():
+def _observables(analysis: Analysis, thermal: bool) -> list[Panel]:
+    study, panels = analysis.measurements.study, []
+    for observable in (each for each in OBSERVABLES if each.thermal == thermal):
+        name, title = observable.name, observable.title
+        if study.boundary == "open":
+            title = title.replace("Wrapping", "Spanning")
         if sampled := analysis.observables.get(name):
             reweighted = size_traces(analysis.reweighted.get(name, {}), "line")
             lines = [replace(line, label=f"{line.label}, reweighted") for line in reweighted]
             traces = lines + size_traces(sampled, "points")
-            panels.append(Panel(symbol, ylabel, traces, title))
+            panels.append(Panel(study.system.symbol, observable.label, traces, title))
     return panels
 
 
 def _distribution(analysis: Analysis) -> list[Panel]:
     """Each size at its point nearest to the threshold, or else to the middle of the scan."""
-    distributions, threshold = analysis.size_distributions, analysis.wrapping.threshold
+    distributions, answer = analysis.size_distributions, analysis.answer
     if not distributions:
         return []
-    centre = threshold.value if threshold else np.median([x for _, x in distributions])
+    centre = answer.threshold.value if answer else np.median([x for _, x in distributions])
     furthest_first = sorted(distributions, key=lambda point: -abs(point[1] - centre))
     nearest = dict(sorted(dict(furthest_first).items()))
-    symbol = analysis.measurements.study.control_symbol
+    symbol = analysis.measurements.study.system.symbol
     traces = [
         replace(trace, label=f"{trace.label}, {symbol} = {x:g}")
         for size, x in nearest.items()
@@ -68,7 +55,7 @@ def _distribution(analysis: Analysis) -> list[Panel]:
 
 def _autocorrelation(analysis: Analysis, sizes: list[int]) -> list[Panel]:
     measurements, panels = analysis.measurements, []
-    if measurements.study.model == "site":
+    if not measurements.study.system.kind.thermal:
         return []
     for name, title, ylabel, level in (
         ("tau_steps", "Autocorrelation of the updates", "τ in steps", None),
@@ -85,5 +72,7 @@ def _autocorrelation(analysis: Analysis, sizes: list[int]) -> list[Panel]:
             if taus:
                 traces.append(Trace(f"L = {size}", list(taus), list(taus.values()), size=size))
         if traces:
-            panels.append(Panel("T", ylabel, traces, title, level=level))
+            panels.append(
+                Panel(measurements.study.system.symbol, ylabel, traces, title, level=level)
+            )
     return panels

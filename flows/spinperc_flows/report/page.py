@@ -5,14 +5,34 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spinperc_flows.analysis import Analysis
-from spinperc_flows.report.references import is_papers, system
-from spinperc_flows.report.tables import Rows
+from spinperc_flows.estimators import Analysis, all_estimators
+from spinperc_flows.figures.chart import Rows
+from spinperc_flows.report.references import is_papers, is_papers_system
 from spinperc_flows.results import data_uri, estimates_table, headline
+from spinperc_flows.study import Study
 from spinperc_scaling.estimate import Estimate
 
 
 def page(analysis: Analysis, results: dict[str, Any], files: dict[str, bytes]) -> str:
+    study = analysis.measurements.study
+    return (
+        _environment(study, results, files)
+        .get_template("report.html")
+        .render(
+            analysis=analysis,
+            titles={name: estimator.title for name, estimator in all_estimators().items()},
+            sampling=_sampling(results["diagnostics"]),
+            papers=is_papers(study),
+            papers_system=is_papers_system(study),
+        )
+    )
+
+
+def line_page(study: Study, results: dict[str, Any], files: dict[str, bytes]) -> str:
+    return _environment(study, results, files).get_template("line.html").render()
+
+
+def _environment(study: Study, results: dict[str, Any], files: dict[str, bytes]) -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -20,17 +40,9 @@ def page(analysis: Analysis, results: dict[str, Any], files: dict[str, bytes]) -
     )
     environment.filters["data_uri"] = data_uri
     environment.filters["statistical"] = lambda fields: Estimate(fields["value"], fields["error"])
-    study = analysis.measurements.study
-    environment.globals.update(files=files, study=study, x=study.control_symbol)
-    return environment.get_template("report.html").render(
-        analysis=analysis,
-        results=results,
-        headline=headline(results),
-        estimates=estimates_table(results),
-        sampling=_sampling(results["diagnostics"]),
-        papers=is_papers(study),
-        geometric_3d=system(study) == ("geometric", 3),
-    )
+    environment.globals.update(files=files, study=study, x=study.system.symbol, results=results)
+    environment.globals.update(headline=headline(results), estimates=estimates_table(results))
+    return environment
 
 
 def _sampling(diagnostics: Rows) -> Rows:

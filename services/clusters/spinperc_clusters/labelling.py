@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from spinperc_clusters import table
 from spinperc_core.blocks import Blocks
-from spinperc_core.clusters.bonds import Bonds
+from spinperc_core.clusters.bonds import Bonds, check_up
 from spinperc_core.clusters.census import take_census
 from spinperc_core.clusters.masks import largest_mask
 from spinperc_core.errors import DamagedError, InputError
+from spinperc_core.models.base import Measured
+from spinperc_core.models.built_in import BondPercolation, Ising
 from spinperc_core.store import Store
 from spinperc_core.store.base import derive_key
 from spinperc_core.store.datasets import (
@@ -21,16 +23,29 @@ from spinperc_core.store.datasets import (
     Shard,
     ensure_shard,
     find_dataset,
+    lattices_in,
+    order_of,
     publish,
-    read_lattices,
     read_shard,
 )
 from spinperc_core.threads import Progress, checkpoint, parallel_map, thread_count
 
-ALGORITHM = 1
 CENSUS, MASKS = "census", "masks"
+ALGORITHMS = {CENSUS: 2, MASKS: 1}
 
-_INHERITED = ("model", "temperature", "probability", "field", "couplings")
+# The parameters of sampled lattices that do not describe their model
+_OF_THE_DRAW = {
+    "size",
+    "dim",
+    "sides",
+    "seed",
+    "algorithm",
+    "device",
+    "version",
+    "transient",
+    "first",
+    "count",
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +59,7 @@ class Labelled:
 def label(
     store: Store,
     source: Dataset,
-    bond_probability: float | None,
+    bonds: Bonds,
     subject: str,
     mask: str,
     progress: Progress,
@@ -52,7 +67,11 @@ def label(
     """Remove the shards of a transient source once they are no longer needed."""
     if not source.count:
         raise InputError(f"{source.key} holds no lattices")
-    job = _Job(store, source, bond_probability, subject, mask)
+    if subject == "up" or mask == "largest-up":
+        check_up(source.values)
+    if source.parameters.get("model") == BondPercolation.name and bonds.probability is None:
+        raise InputError("bond_probability: lattices of bond percolation need it")
+    job = _Job(store, source, bonds, subject, mask)
     blocks = None
     with suppress(DamagedError):  # the damaged shards are now withdrawn, and get remade
         blocks = job.recall()
@@ -65,16 +84,21 @@ def label(
 
 class _Job:
     def __init__(
-        self, store: Store, source: Dataset, probability: float | None, subject: str, mask: str
+        self, store: Store, source: Dataset, bonds: Bonds, subject: str, mask: str
     ) -> None:
         self.store, self.source, self.subject, self.mask = store, source, subject, mask
-        self.probability = probability if Bonds(probability).random else None
+        neighbours = source.geometry.with_neighbours(bonds.neighbours).neighbours
+        self.bonds = Bonds(bonds.probability if bonds.random else None, neighbours=neighbours)
         self.field = float(source.parameters.get("field") or 0)
-        shared = {"algorithm": ALGORITHM, "bond_probability": self.probability}
+        shared: dict[str, Any] = {"bond_probability": self.bonds.probability}
+        if neighbours:
+            shared["neighbours"] = neighbours
         # By folder: what determines a derived shard, beside its source.
         self.recipes: dict[str, dict[str, Any]] = {CENSUS: {**shared, "field": self.field}}
         if mask:
             self.recipes[MASKS] = {**shared, "mask": mask}
+        for folder, recipe in self.recipes.items():
+            recipe["algorithm"] = ALGORITHMS[folder]
         content = [shard.sha256 for shard in source.shards]
         self.keys = {
             folder: derive_key(folder, ".json", source=source.key, content=content, **recipe)
@@ -107,12 +131,11 @@ class _Job:
             _widen(ranges, rows)
             done += derived[CENSUS].count
             progress(done, count)
-        inherited = {k: source.parameters[k] for k in _INHERITED if k in source.parameters}
+        inherited = {k: value for k, value in source.parameters.items() if k not in _OF_THE_DRAW}
         for folder, recipe in self.recipes.items():
             parameters = {**inherited, **recipe, "source": source.key}
             notes = {"ranges": ranges} if folder == CENSUS else {}
-            geometry = source.size, source.dim
-            dataset = Dataset(self.keys[folder], *geometry, parameters, shards[folder], notes)
+            dataset = Dataset(self.keys[folder], source.geometry, parameters, shards[folder], notes)
             if find_dataset(self.store, dataset.key) != dataset:  # one may be there already
                 publish(self.store, dataset)
         assert total is not None
@@ -122,15 +145,19 @@ class _Job:
         """The derived shards by folder, and the rows of the census."""
         checkpoint()
         shard, seed = shard_and_seed
-        read = cache(lambda: read_lattices(self.store, self.source, shard))
+        source, bonds = self.source, replace(self.bonds, seed=seed)
+        read = cache(lambda: read_shard(self.store, source, shard))
 
         def make(folder: str) -> Arrays:
-            lattices, chain = read()
+            arrays = read()
+            lattices, chain = lattices_in(source, arrays), arrays["chain"]
             if folder == MASKS:
-                masks = largest_mask(lattices, self.mask, self.probability, seed=seed)
-                return {"chain": chain, "words": masks.words}
-            census = take_census(lattices, Bonds(self.probability, seed))
-            columns = table.tabulate(lattices, census, self.field)
+                return {"chain": chain, "words": largest_mask(lattices, self.mask, bonds).words}
+            if "energy" in arrays:
+                measured = Measured(arrays["energy"], arrays["magnetization"], order_of(arrays))
+            else:  # imported
+                measured = Ising(1, self.field).measure(lattices)
+            columns = table.tabulate(lattices, measured, take_census(lattices, bonds))
             if "couplings" in self.source.parameters:  # their energy is not ours
                 del columns["e"]
             return {"chain": chain, **columns}
@@ -144,9 +171,9 @@ class _Job:
         return {folder: derived for folder, (derived, _) in made.items()}, made[CENSUS][1]
 
     def _add(self, total: tuple[Blocks, Blocks] | None, rows: Arrays) -> tuple[Blocks, Blocks]:
-        census, sites = table.census_of(rows, self.source.dim), self.source.size**self.source.dim
-        columns = table.thermal_observables(rows)
-        columns |= table.cluster_observables(census, self.subject, sites)
+        census, sites = table.census_of(rows, self.source.dim), self.source.geometry.sites
+        columns = table.spin_columns(rows)
+        columns |= table.cluster_columns(census, self.subject, sites)
         observables = Blocks.of(rows["chain"], columns)
         sizes = Blocks.of(rows["chain"], table.size_distribution(census, self.subject))
         return (observables, sizes) if total is None else (total[0] + observables, total[1] + sizes)
@@ -162,7 +189,7 @@ def _seeded(shards: list[Shard]) -> Iterator[tuple[Shard, str]]:
 
 def _widen(ranges: dict[str, list[float]], rows: Arrays) -> None:
     """Keep the extremes of the columns that reweighting makes histograms of."""
-    for name in ("e", "bonds"):
+    for name in ("e", "m", "bonds"):
         if name in rows:
             extremes = [*ranges.get(name, []), float(rows[name].min()), float(rows[name].max())]
             ranges[name] = [min(extremes), max(extremes)]

@@ -5,6 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from spinperc_clusters.labelling import label
 from spinperc_clusters.reweighting import estimate
+from spinperc_core.clusters.bonds import Bonds
 from spinperc_core.clusters.census import check_subject
 from spinperc_core.clusters.masks import check_mask
 from spinperc_core.rpc.messages import blocks_to_message
@@ -27,7 +28,8 @@ class Clusters(clusters_pb2_grpc.ClustersServicer):
             check_mask(request.mask)
         probability = request.bond_probability if request.HasField("bond_probability") else None
         source = open_dataset(self.store, request.dataset)
-        labelled = label(self.store, source, probability, subject, request.mask, progress)
+        bonds = Bonds(probability, neighbours=request.neighbours or None)
+        labelled = label(self.store, source, bonds, subject, request.mask, progress)
         return pb.LabelResult(
             census=labelled.census,
             masks=labelled.masks,
@@ -39,7 +41,8 @@ class Clusters(clusters_pb2_grpc.ClustersServicer):
     def Reweight(self, request: pb.ReweightRequest, progress: Progress) -> pb.ReweightResult:
         check_subject(subject := request.subject or "all")
         points = [(open_dataset(self.store, p.dataset), p.control) for p in request.censuses]
-        curve = estimate(self.store, points, subject, list(request.temperatures), progress)
+        parameter, wanted = request.parameter or "temperature", list(request.temperatures)
+        curve = estimate(self.store, points, subject, wanted, progress, parameter)
         return pb.ReweightResult(
             estimates=[
                 pb.ReweightResult.Estimate(temperature=t, observables=blocks_to_message(blocks))

@@ -1,21 +1,26 @@
 """A census as a table with one row a lattice, and the observables that follow from it."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.clusters.census import Census, Clusters
-from spinperc_core.lattice import Lattices
-from spinperc_core.observables import energy_and_magnetization
+from spinperc_core.lattice import SPINS, Lattices
+from spinperc_core.models.base import Measured
+from spinperc_core.observables import CLUSTER_COLUMNS, SPIN_COLUMNS, Labelled
 
 Columns = dict[str, NDArray]
 
 _SIGNS = ("down", "up")
 
 
-def tabulate(lattices: Lattices, census: Census, field: float) -> Columns:
+def tabulate(lattices: Lattices, measured: Measured, census: Census) -> Columns:
     """Each array is a column, except the histograms, which have one for each power of two."""
-    e, m = energy_and_magnetization(lattices, field)
-    table: Columns = {"e": e, "m": m, "minority_is_up": census.minority_is_up}
+    table: Columns = {"e": measured.energy, "m": measured.magnetization}
+    if lattices.values != SPINS:
+        table["order"] = measured.order
+    table["minority_is_up"] = census.minority_is_up
     counter = np.min_scalar_type(lattices.sites)
     for sign, clusters in zip(_SIGNS, (census.down, census.up), strict=True):
         table[f"{sign}_count"] = clusters.count.astype(counter)
@@ -23,6 +28,7 @@ def tabulate(lattices: Lattices, census: Census, field: float) -> Columns:
         table[f"{sign}_second"] = clusters.second.astype(counter)
         table[f"{sign}_squares"] = clusters.squares
         table[f"{sign}_histogram"] = clusters.histogram.astype(counter)
+        table[f"{sign}_rank"] = clusters.rank.astype(np.uint8)
         for axis in range(lattices.dim):
             table[f"{sign}_wraps_{axis}"] = clusters.wraps[:, axis]
     if census.bonds is not None:
@@ -37,6 +43,7 @@ def census_of(table: Columns, dim: int) -> Census:
             second=table[f"{sign}_second"].astype(np.int64),
             squares=table[f"{sign}_squares"],
             wraps=np.stack([table[f"{sign}_wraps_{axis}"] for axis in range(dim)], axis=1),
+            rank=table[f"{sign}_rank"].astype(np.int64),
             histogram=table[f"{sign}_histogram"].astype(np.int64),
         )
         for sign in _SIGNS
@@ -44,26 +51,20 @@ def census_of(table: Columns, dim: int) -> Census:
     return Census(down, up, table["minority_is_up"], table.get("bonds"))
 
 
-def thermal_observables(table: Columns) -> Columns:
-    m = table["m"]
-    energies = {"e": table["e"], "e2": table["e"] ** 2} if "e" in table else {}
-    return energies | {"m": m, "m_abs": np.abs(m), "m2": m * m, "m4": (m * m) ** 2}
+def spin_columns(table: Columns) -> Columns:
+    """Imported spins of another Hamiltonian have no energy."""
+    series = {"order": np.abs(table["m"])} | table
+    powers = {}
+    for name, (base, power) in SPIN_COLUMNS.items():
+        if base in series:
+            powers[name] = reduce(np.multiply, [series[base]] * power)  # far faster than **
+    return powers
 
 
-def cluster_observables(census: Census, subject: str, sites: int) -> Columns:
-    """As clusters.proto defines them."""
-    clusters = census.of(subject)
+def cluster_columns(census: Census, subject: str, sites: int) -> Columns:
     everything = census.of("up" if subject == "up" else "all")  # empty sites form no clusters
-    return {
-        "s_max": everything.largest,
-        "cluster_count": everything.count,
-        "largest": clusters.largest,
-        "second": clusters.second,
-        "mean_size": clusters.finite_squares / sites,
-        "wrap_axis": clusters.wraps.mean(axis=1),
-        "wrap_any": clusters.wraps.any(axis=1),
-        "wrap_all": clusters.wraps.all(axis=1),
-    }
+    found = Labelled(census.of(subject), everything, sites)
+    return {name: column(found) for name, column in CLUSTER_COLUMNS.items()}
 
 
 def size_distribution(census: Census, subject: str) -> Columns:

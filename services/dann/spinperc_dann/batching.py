@@ -60,7 +60,7 @@ class Batcher:
         words = np.concatenate([lattices.words for lattices, _ in batch])
         ends = np.cumsum([len(lattices) for lattices, _ in batch])
         try:
-            parts = np.split(self._compute(Lattices(words, first.size, first.dim)), ends[:-1])
+            parts = np.split(self._compute(Lattices(words, first.geometry)), ends[:-1])
         except Exception as error:
             for _, result in batch:
                 result.set_exception(error)

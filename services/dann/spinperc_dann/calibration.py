@@ -16,7 +16,7 @@ def calibrated(trained: Weights, batch: Lattices) -> Weights:
     Running averages lag behind the weights, so each layer's statistics are measured afresh.
     """
     weights = {**trained, "dense_kernel": to_bfloat16(trained["dense_kernel"])}
-    network = Predictor([weights], batch.size, batch.dim)
+    network = Predictor([weights], batch.geometry.shape)
 
     def settle(layer: str, mean: NDArray, variance: NDArray) -> None:
         network.weights[f"{layer}_mean"][0] = mean
@@ -41,7 +41,7 @@ def calibrated(trained: Weights, batch: Lattices) -> Weights:
 
 def _raw_moments(network: Predictor, windows: Bytes) -> NDArray:
     pooled = network.empty_features(len(windows))
-    convolve_and_pool(windows, network.tables[0], *network.geometry, pooled)
+    convolve_and_pool(windows, network.tables[0], *network.offsets, pooled)
     mean, variance = moments(pooled)
     return np.array([mean, variance + mean**2])
 

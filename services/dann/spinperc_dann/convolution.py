@@ -31,7 +31,7 @@ _BITS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 _CHUNK = 128  # cells that are summed in float32, and that stay in the first-level cache
 
 
-class Geometry(NamedTuple):
+class Offsets(NamedTuple):
     """Offsets in a flattened lattice."""
 
     cells: NDArray[np.uint32]  # of the first patch of each pooling cell
@@ -41,11 +41,12 @@ class Geometry(NamedTuple):
 
 
 @lru_cache(32)
-def geometry(size: int, dim: int) -> Geometry:
-    sites = np.arange(size**dim, dtype=np.uint32).reshape((size,) * dim)
-    cells = sites[(slice(0, 2 * pooled_side(size), 2),) * dim].flatten()
-    corners = sites[(slice(2),) * dim].flatten()
-    return Geometry(cells, corners, np.uint64(size), np.uint64(size * size * (dim == 3)))
+def offsets_in(shape: tuple[int, ...]) -> Offsets:
+    sites = np.arange(np.prod(shape), dtype=np.uint32).reshape(shape)
+    cells = sites[tuple(slice(0, 2 * pooled_side(side), 2) for side in shape)].flatten()
+    corners = sites[(slice(2),) * len(shape)].flatten()
+    plane = shape[1] * shape[2] if len(shape) == 3 else 0
+    return Offsets(cells, corners, np.uint64(shape[-1]), np.uint64(plane))
 
 
 def lookup_table(filters: Floats) -> Floats:
@@ -57,7 +58,7 @@ def lookup_table(filters: Floats) -> Floats:
 def windows_of(sites: Bytes) -> Bytes:
     """The window that starts at each site of 0/1 lattices; shape (count, sites)."""
     windows = np.zeros(sites.size, np.uint8)
-    _fill_windows(sites.reshape(-1), sites.shape[1], windows)
+    _fill_windows(sites.reshape(-1), sites.shape[-1], windows)
     return windows.reshape(len(sites), -1)
 
 
@@ -148,7 +149,7 @@ def activation_gradient(pooled: Floats, upstream: Floats, scale: Floats, shift: 
 
 
 def filter_gradient(
-    windows: Bytes, pooled: Floats, upstream: Floats, terms: Floats, at: Geometry
+    windows: Bytes, pooled: Floats, upstream: Floats, terms: Floats, at: Offsets
 ) -> Floats:
     """The gradient in the filters, shape (sites in a patch, FILTERS).
 

@@ -37,7 +37,7 @@ from spinperc_dann.scan import Scan
 from spinperc_dann.search import order_parameter, search
 from spinperc_dann.training import LEARNING_RATE, device
 
-ALGORITHM = 3
+ALGORITHM = 4
 
 SEARCH_STEPS = 0.25  # of a member's steps, in each stage
 SEARCH_SAMPLES, SEARCH_JUDGED = 1024, 3072  # of each point; of all points, to judge a stage
@@ -74,7 +74,7 @@ def train_ensemble(scan: Scan, recipe: Recipe, progress: Progress = no_progress)
     if "members" in notes:
         notes["regions"] = survey(scan.store, parameters)
     shards = [job.shards[name] for name in sorted(job.shards)]
-    return publish(scan.store, Dataset(key, scan.size, scan.dim, parameters, shards, notes))
+    return publish(scan.store, Dataset(key, scan.geometry, parameters, shards, notes))
 
 
 def evaluations(scan: Scan, model: Dataset) -> list[Evaluation]:
@@ -119,7 +119,7 @@ class _Job:
         order, error = order_parameter(pool, self.recipe.input == "spins")
         # A second search, with other seeds and the order parameter redrawn within its errors,
         # becomes an alternative. So the systematic error includes the search's own noise.
-        redrawn = stream("dann", self.recipe.seed, self.scan.size).normal(order, error)
+        redrawn = stream("dann", self.recipe.seed, self.scan.geometry.size).normal(order, error)
         first, second = parallel_map(
             lambda run: search(controls, (order, redrawn)[run], partial(self._stage, pool, run)),
             (0, 1),
@@ -176,12 +176,12 @@ class _Job:
 
     def _train(self, name: str, pool: Pool, ranges: Ranges, judged: Pool, steps: int) -> Values:
         """One network's P₁ for each of the judged lattices."""
-        size, dim = self.scan.size, self.scan.dim
+        geometry = self.scan.geometry
 
         def make() -> Arrays:
-            random = stream("dann", self.recipe.seed, size, dim, name)
+            random = stream("dann", self.recipe.seed, geometry.size, geometry.dim, name)
             weights, losses = self.learner.learn(pool, ranges, steps, random)
-            outputs = Predictor([weights], size, dim).probabilities(judged.lattices)[:, 0]
+            outputs = Predictor([weights], geometry.shape).probabilities(judged.lattices)[:, 0]
             kept = weights if name.startswith("member") else {}
             return {**kept, "outputs": outputs, "losses": losses}
 

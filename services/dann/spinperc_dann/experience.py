@@ -24,7 +24,7 @@ def survey(store: Store, parameters: dict[str, Any]) -> dict[str, Any]:
     scans = {"spins" if parameters["input"] == "spins" else "mask": inputs}
     if "mask" in scans and all("source" in each.parameters for each in inputs):
         sources = [open_dataset(store, each.parameters["source"]) for each in inputs]
-        if not any(each.transient for each in sources):
+        if not any(each.transient or len(each.values) > 2 for each in sources):
             scans["spins"] = sources
     return {
         kind: _survey_scan(store, datasets, ignores_sign(parameters["input"], kind))
@@ -38,7 +38,7 @@ def _survey_scan(store: Store, datasets: list[Dataset], either_sign: bool) -> di
         batches = (read_lattices(store, dataset, shard)[0] for shard in ends)
         return np.concatenate([describe(batch, either_sign) for batch in batches])
 
-    region = Region.of(list(parallel_map(described, datasets)), datasets[0].size ** datasets[0].dim)
+    region = Region.of(list(parallel_map(described, datasets)), datasets[0].geometry.sites)
     return {name: boxes.tolist() for name, boxes in vars(region).items()}
 
 

@@ -27,16 +27,16 @@ def export_saved_model(
         model = open_dataset(store, key)
         # A network of raw spins must not be taken for one of masks.
         argument = "spins" if model.parameters["input"] == "spins" else "mask"
-        _save(list(member_weights(store, model)), model.size, model.dim, argument, path)
+        _save(list(member_weights(store, model)), model.geometry.shape, argument, path)
     return paths
 
 
-def _save(members: list[Weights], size: int, dim: int, argument: str, path: Path) -> None:
-    networks = [build_network(size, dim) for _ in members]
+def _save(members: list[Weights], shape: tuple[int, ...], argument: str, path: Path) -> None:
+    networks = [build_network(shape) for _ in members]
     for network, weights in zip(networks, members, strict=True):
         set_weights(network, weights)
 
-    @tf.function(input_signature=[tf.TensorSpec((None, *(size,) * dim), tf.float32, argument)])
+    @tf.function(input_signature=[tf.TensorSpec((None, *shape), tf.float32, argument)])
     def serve(lattices: Any) -> dict[str, Any]:
         sites = tf.cast(lattices > 0, tf.uint8)
         each = tf.stack([tf.nn.softmax(network(sites)[0]) for network in networks])

@@ -16,8 +16,8 @@ from spinperc_dann.convolution import (
     Bytes,
     activate,
     convolve_and_pool,
-    geometry,
     lookup_table,
+    offsets_in,
     windows_of,
 )
 from spinperc_dann.vectors import Floats, aligned_floats, multiply_add
@@ -34,8 +34,8 @@ class Predictor:
     in bfloat16, so two columns share each 32-bit word here, with no loss.
     """
 
-    def __init__(self, members: Iterable[Weights], size: int, dim: int) -> None:
-        self.geometry = geometry(size, dim)
+    def __init__(self, members: Iterable[Weights], shape: tuple[int, ...]) -> None:
+        self.offsets = offsets_in(shape)
         compact = [{**each, "dense_kernel": _paired(each["dense_kernel"])} for each in members]
         self.weights = {name: np.stack([each[name] for each in compact]) for name in compact[0]}
         self.dense = self.weights.pop("dense_kernel")
@@ -49,7 +49,7 @@ class Predictor:
         """The dense layer before its normalisation."""
         sums = np.zeros((len(self.dense), len(windows), 2, 32), np.float32)
         layers = self.tables, *normalisation(self.weights, "conv"), self.dense
-        _extract(windows, *self.geometry, *layers, self.empty_features(len(windows)), sums)
+        _extract(windows, *self.offsets, *layers, self.empty_features(len(windows)), sums)
         return sums[..., :_PAIRS].reshape(*sums.shape[:2], HIDDEN)
 
     def labels(self, hidden: Floats) -> Floats:

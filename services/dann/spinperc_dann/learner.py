@@ -59,7 +59,7 @@ class Learner:
         self, pool: Pool, ranges: Ranges, steps: int, random: np.random.Generator
     ) -> tuple[Weights, Values]:
         """The weights, and the losses of the label and domain heads at each step."""
-        size, dim, batch_size = pool.lattices.size, pool.lattices.dim, self.recipe.batch_size
+        shape, batch_size = pool.lattices.geometry.shape, self.recipe.batch_size
         by_phase = shares(self.controls, ranges)[
             [0, 1, 2] if self.recipe.ordered_at_high else [1, 0, 2]
         ]
@@ -72,8 +72,8 @@ class Learner:
         try:
             trainer = self._idle.get_nowait()
         except queue.Empty:
-            trainer = Trainer(size, dim, self.recipe.reversal)
-        weights, history = trainer.train(initial_weights(size, dim, random), batches())
+            trainer = Trainer(shape, self.recipe.reversal)
+        weights, history = trainer.train(initial_weights(shape, random), batches())
         self._idle.put(trainer)
         count = int(np.clip(CALIBRATION_STEPS * steps * batch_size, 256, 4096))
         return calibrated(weights, pool.draw(by_phase, count, random)), history

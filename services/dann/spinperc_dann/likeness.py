@@ -13,8 +13,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from spinperc_core.counting import bond_count, unequal_bonds
 from spinperc_core.lattice import Lattices
-from spinperc_core.observables import energy_and_magnetization
 
 Values = NDArray[np.float64]
 
@@ -27,8 +27,8 @@ _STEPS_BEYOND = 16
 
 def describe(lattices: Lattices, either_sign: bool) -> Values:
     """u and r, shape (count, 2). With `either_sign`, u is the density of the majority."""
-    energy, magnetization = energy_and_magnetization(lattices)
-    covariance = -energy / lattices.dim - magnetization**2
+    magnetization = 2 * lattices.population() / lattices.sites - 1
+    covariance = 1 - 2 * unequal_bonds(lattices) / bond_count(lattices.geometry) - magnetization**2
     variance = 1 - magnetization**2 + 4 * _FEW_SITES / lattices.sites
     if either_sign:
         magnetization = np.abs(magnetization)

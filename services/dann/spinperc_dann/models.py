@@ -8,6 +8,7 @@ import numpy as np
 from cachetools import LRUCache, TTLCache, cached
 from numpy.typing import ArrayLike, NDArray
 
+from spinperc_core.clusters.bonds import Bonds
 from spinperc_core.clusters.masks import largest_mask
 from spinperc_core.errors import InputError
 from spinperc_core.lattice import Lattices, pack
@@ -19,7 +20,7 @@ from spinperc_dann.experience import ignores_sign, regions_of
 from spinperc_dann.inference import Predictor
 from spinperc_dann.likeness import Region, describe
 from spinperc_dann.origin import name_study
-from spinperc_dann.registry import Version, find_version
+from spinperc_dann.registry import Version, find_version, in_words
 from spinperc_dann.weights import Weights
 
 CACHE_BYTES = 1 << 30
@@ -41,7 +42,7 @@ def member_weights(store: Store, model: Dataset) -> Iterator[Weights]:
         yield {name: arrays[name] for name in arrays.keys() - {"outputs", "losses"}}
 
 
-class Model:
+class Ensemble:
     """The ensemble of one size."""
 
     def __init__(self, dataset: Dataset, members: Predictor, regions: dict[str, Region]) -> None:
@@ -53,7 +54,7 @@ class Model:
         forms = {"mask" if mask else "spins": lattices}
         if not mask and made["input"] != "spins":
             lattices = forms["mask"] = largest_mask(
-                lattices, made["input"], made["bond_probability"]
+                lattices, made["input"], Bonds(made["bond_probability"])
             )
         outputs = self.members.probabilities(lattices)
         # Spins are judged before their masks, which keep only a part of them.
@@ -72,9 +73,10 @@ class Model:
             raise InputError("this model was trained on raw spins; give it spins, not masks")
         if not mask and made["input"] != "spins" and made["masks_only"]:
             raise InputError(
-                "this model was trained on clusters whose bonds depend on the temperature, so "
-                "spins alone do not determine them; give it ready masks"
+                "this model was trained on clusters that ±1 spins alone do not determine, such as "
+                "those whose bonds depend on the temperature; give it ready masks"
             )
+        lattices = Lattices(lattices.words, self.dataset.geometry)
 
         def outputs(rows: slice) -> NDArray:
             return self._outputs(mask, lattices[rows])
@@ -95,24 +97,25 @@ class Library:
         models = cached(LRUCache(CACHE_BYTES, _footprint), condition=threading.Condition())
         self.version, self._load = versions(self._version), models(self._read)
 
-    def model(self, served: Version, size: int, dim: int) -> Model:
-        if dim != served.dim or size not in served.sizes:
+    def model(self, served: Version, shape: tuple[int, ...]) -> Ensemble:
+        if shape not in served.shapes:
             raise InputError(
                 f"model {served.name!r} takes {served.dim}D lattices of size "
-                f"{', '.join(map(str, served.sizes))}, not {dim}D ones of size {size}"
+                f"{', '.join(map(in_words, served.shapes))}, not {len(shape)}D ones of size "
+                f"{in_words(shape)}"
             )
-        return self._load(served.models[served.sizes.index(size)])
+        return self._load(served.models[served.shapes.index(shape)])
 
     def _version(self, name: str, version: int | None) -> tuple[Version, str]:
         """With the study that it is from, in words."""
         served = find_version(self.store, name, version)
         return served, name_study(self.store, served, chosen=version is not None)
 
-    def _read(self, key: str) -> Model:
+    def _read(self, key: str) -> Ensemble:
         model = open_dataset(self.store, key)
-        members = Predictor(member_weights(self.store, model), model.size, model.dim)
-        return Model(model, members, regions_of(self.store, model))
+        members = Predictor(member_weights(self.store, model), model.geometry.shape)
+        return Ensemble(model, members, regions_of(self.store, model))
 
 
-def _footprint(model: Model) -> int:
+def _footprint(model: Ensemble) -> int:
     return model.members.dense.nbytes + model.members.tables.nbytes

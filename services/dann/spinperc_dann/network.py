@@ -42,17 +42,17 @@ class BinaryFeatures(layers.Layer):
     arrays for the backward one, so one thread at a time may use it.
     """
 
-    def __init__(self, size: int, dim: int, **options: Any) -> None:
+    def __init__(self, shape: tuple[int, ...], **options: Any) -> None:
         super().__init__(**options)
-        self.passes = Passes(size, dim)
+        self.passes = Passes(shape)
         shapes = {
-            "conv_kernel": (*(WIDTH,) * dim, 1, FILTERS),
+            "conv_kernel": (*(WIDTH,) * len(shape), 1, FILTERS),
             "conv_gamma": (FILTERS,),
             "conv_beta": (FILTERS,),
             "dense_kernel": (self.passes.width, HIDDEN),
         }
-        for name, shape in shapes.items():
-            self.add_weight(shape, "zeros", name=name)
+        for name, own in shapes.items():
+            self.add_weight(own, "zeros", name=name)
 
     def call(self, sites: Any) -> Any:
         @tf.custom_gradient
@@ -69,7 +69,9 @@ class BinaryFeatures(layers.Layer):
         return shape[0], HIDDEN
 
 
-def build_network(size: int, dim: int, reversal: float = 0.0, tuned: bool = False) -> keras.Model:
+def build_network(
+    shape: tuple[int, ...], reversal: float = 0.0, tuned: bool = False
+) -> keras.Model:
     """Takes 0/1 lattices as uint8. Its weights mean nothing before `set_weights`."""
     unbiased = {"use_bias": False, "kernel_initializer": "zeros"}
 
@@ -79,13 +81,13 @@ def build_network(size: int, dim: int, reversal: float = 0.0, tuned: bool = Fals
     def head(layer: str, units: int, x: Any) -> Any:
         return normalised(layer, layers.Dense(units, name=layer, **unbiased)(x))
 
-    sites = keras.Input((size,) * dim, dtype="uint8")
+    sites = keras.Input(shape, dtype="uint8")
     if tuned:
-        x = BinaryFeatures(size, dim, name="tuned")(sites)
+        x = BinaryFeatures(shape, name="tuned")(sites)
     else:
         x = keras.ops.cast(sites, "float32")[..., None]
-        x = getattr(layers, f"Conv{dim}D")(FILTERS, WIDTH, name="conv", **unbiased)(x)
-        x = normalised("conv", getattr(layers, f"MaxPool{dim}D")(2)(x))
+        x = getattr(layers, f"Conv{len(shape)}D")(FILTERS, WIDTH, name="conv", **unbiased)(x)
+        x = normalised("conv", getattr(layers, f"MaxPool{len(shape)}D")(2)(x))
         x = layers.Dense(HIDDEN, name="dense", **unbiased)(layers.Flatten()(layers.ReLU()(x)))
     features = layers.ReLU()(normalised("dense", x))
     heads = head("label", 2, features), head("domain", 1, GradientReversal(reversal)(features))

@@ -10,7 +10,24 @@ from spinperc_core.store.datasets import open_dataset
 from spinperc_dann.registry import Version
 
 # The fields of a study that say what its lattices are and what its networks see of them
-_SYSTEM = ("model", "dim", "field", "clusters", "bond_probability", "input", "imported")
+_SYSTEM = (
+    "model",
+    "dim",
+    "field",
+    "clusters",
+    "bond_probability",
+    "input",
+    "imported",
+    "q",
+    "lattice",
+    "boundary",
+    "neighbours",
+    "aspect",
+    "temperature",
+    "probability",
+    "parameters",
+)
+_UNSAID: tuple = (None, [], {}, "periodic")
 
 
 def name_study(store: Store, served: Version, chosen: bool) -> str:
@@ -44,7 +61,7 @@ def _fields(study: Entry) -> dict[str, Any]:
 
 
 def _system(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: fields[name] for name in _SYSTEM if fields.get(name) not in (None, [])}
+    return {name: fields[name] for name in _SYSTEM if fields.get(name) not in _UNSAID}
 
 
 def _in_words(fields: dict[str, Any]) -> str:

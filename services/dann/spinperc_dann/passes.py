@@ -11,9 +11,9 @@ from spinperc_dann.weights import EPSILON, FILTERS, HIDDEN, normalisation
 class Passes:
     """Keeps its large arrays from step to step: fresh pages would cost a fifth of the time."""
 
-    def __init__(self, size: int, dim: int) -> None:
-        self.geometry = convolution.geometry(size, dim)
-        self.width = len(self.geometry.cells) * FILTERS
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.offsets = convolution.offsets_in(shape)
+        self.width = len(self.offsets.cells) * FILTERS
         self.pooled = self.features = aligned_floats(0, self.width)
         self.by_dense = aligned_floats(self.width, HIDDEN)
 
@@ -24,7 +24,7 @@ class Passes:
             self.pooled, self.features = aligned_floats(2, len(sites), self.width)
         self.shape, self.dense, self.windows = filters.shape, dense, convolution.windows_of(sites)
         table = convolution.lookup_table(filters)
-        convolution.convolve_and_pool(self.windows, table, *self.geometry, self.pooled)
+        convolution.convolve_and_pool(self.windows, table, *self.offsets, self.pooled)
         self.mean, self.variance = np.array(convolution.moments(self.pooled), np.float32)
         batch = {"_gamma": gamma, "_beta": beta, "_mean": self.mean, "_variance": self.variance}
         self.scale, self.shift = normalisation(batch, "")
@@ -46,6 +46,6 @@ class Passes:
         slope = -scale * by_gamma / (count * sigma)
         terms = np.array([scale, shift, slope, -scale * by_beta / count - slope * self.mean], "f")
         by_filters = convolution.filter_gradient(
-            self.windows, pooled, upstream, terms, self.geometry
+            self.windows, pooled, upstream, terms, self.offsets
         ).reshape(self.shape)
         return [by_filters, by_gamma.astype("f"), by_beta.astype("f"), self.by_dense]

@@ -48,14 +48,20 @@ class Pool:
 
 
 def shuffled_sites(lattices: Lattices, random: np.random.Generator) -> Bytes:
-    """Unpack to 0/1, each lattice with a random translation and a random order of its axes."""
-    count, size, dim = len(lattices), lattices.size, lattices.dim
-    strides = random.permuted(np.tile(size ** np.arange(dim), (count, 1)), axis=1)
-    places = (np.arange(size) + random.integers(size, size=(count, dim, 1))) % size
-    offsets = (places * strides[:, :, None]).astype(np.uint32)
-    sites = np.empty((count, size ** (dim - 2), size, size), np.uint8)
+    """Unpack to 0/1, each lattice moved by a random symmetry of its geometry."""
+    geometry, count = lattices.geometry, len(lattices)
+    shape, symmetries = np.array(geometry.shape), np.array(geometry.symmetries())
+    axes, reverse = symmetries[random.integers(len(symmetries), size=count)].swapaxes(0, 1)
+    places = np.arange(shape.max())
+    places = np.where(reverse[..., None], shape[:, None] - 1 - places, places)
+    if geometry.periodic:  # by whole cells
+        cells = random.integers(geometry.sides, size=(count, geometry.dim))
+        places = (places + (cells * (shape // geometry.sides))[..., None]) % shape[:, None]
+    strides = geometry.sites // np.cumprod(shape)
+    offsets = (places * strides[axes][..., None])[:, ::-1].astype(np.uint32)
+    sites = np.empty((count, *(1, *geometry.shape)[-3:]), np.uint8)
     _gather(lattices.mask().view(np.uint8).reshape(count, -1), offsets, sites)
-    return sites.reshape(count, *(size,) * dim)
+    return sites.reshape(count, *geometry.shape)
 
 
 @kernel

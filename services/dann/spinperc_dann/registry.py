@@ -27,6 +27,15 @@ class Version:
     dim: int
     sizes: list[int]
     models: list[str]
+    boxes: list[list[int]] | None = None  # the arrays' shapes, unless they are squares or cubes
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        return [tuple(shape) for shape in self.boxes or ([size] * self.dim for size in self.sizes)]
+
+
+def in_words(shape: tuple[int, ...]) -> str:
+    return str(shape[0]) if len(set(shape)) == 1 else " × ".join(map(str, shape))
 
 
 def list_versions(store: Store, name: str | None = None) -> list[Version]:
@@ -78,9 +87,13 @@ def publish_version(store: Store, name: str, models: list[str]) -> Version:
         checkpoint()
         time.sleep(random.uniform(0, 0.3))  # so that the rivals do not meet again
     key = f"{_folder('served', name)}/{version}.json"
-    fields = {"name": name, "version": version, "dim": ensembles[0].dim}
-    write_document(store, key, {**fields, "sizes": sizes, "models": models})
-    return Version(key, name, version, ensembles[0].dim, sizes, models)
+    shapes = [list(each.geometry.shape) for each in ensembles]
+    boxes = shapes if any(len(set(shape)) > 1 for shape in shapes) else None
+    served = Version(key, name, version, ensembles[0].dim, sizes, models, boxes)
+    write_document(
+        store, key, {field: value for field, value in vars(served).items() if field != "key"}
+    )
+    return served
 
 
 def _claim(store: Store, name: str, models: list[str]) -> int | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from spinperc_core.blocks import BLOCKS
 from spinperc_core.errors import InputError
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices, word_count
 from spinperc_core.limits import check_network_size
 from spinperc_core.store import Store
@@ -31,23 +32,19 @@ class Scan:
     controls: NDArray[np.float64]  # ascending
 
     @property
-    def size(self) -> int:
-        return self.datasets[0].size
-
-    @property
-    def dim(self) -> int:
-        return self.datasets[0].dim
+    def geometry(self) -> Geometry:
+        return self.datasets[0].geometry
 
     def pools(self, wanted: Integers) -> tuple[Pool, Pool]:
         """Training and held-out lattices: up to `wanted` of each point, memory allowing."""
-        room = POOL_BYTES // (8 * word_count(self.size**self.dim))
+        room = POOL_BYTES // (8 * word_count(self.geometry.sites))
         wanted = np.minimum(wanted, [(each.count + 1) // 2 for each in self.datasets])
         limits = np.maximum(wanted * min(1, room / wanted.sum()), FEWEST_KEPT).astype(int)
         points = list(parallel_map(self._read, zip(self.datasets, limits, strict=True)))
 
         def joined(side: int) -> Pool:
             words, chains = zip(*(point[side] for point in points), strict=True)
-            lattices = Lattices(np.concatenate(words), self.size, self.dim)
+            lattices = Lattices(np.concatenate(words), self.geometry)
             return Pool(lattices, np.concatenate(chains), np.array(list(map(len, words))))
 
         return joined(0), joined(1)
@@ -55,7 +52,7 @@ class Scan:
     def _read(self, point: tuple[Dataset, int]) -> list[tuple[NDArray, NDArray]]:
         """The words and chains of each side, dealt out over the blocks as evenly as can be."""
         dataset, limit = point
-        empty = np.empty((0, word_count(self.size**self.dim)), np.uint64), np.empty(0, np.int32)
+        empty = np.empty((0, word_count(self.geometry.sites)), np.uint64), np.empty(0, np.int32)
         sides: list[tuple[NDArray, NDArray]] = [empty, empty]
         for shard in dataset.shards:
             checkpoint()
@@ -93,9 +90,11 @@ def open_scan(store: Store, points: Sequence[tuple[float, str]]) -> Scan:
         raise InputError("points: give at least two, with finite and different control values")
     datasets = [open_dataset(store, key) for _, key in sorted(points)]
     for each in datasets:
-        if (each.size, each.dim) != (datasets[0].size, datasets[0].dim):
+        if each.geometry != datasets[0].geometry:
             raise InputError("points: the data sets must all have one size and dimension")
+        if len(each.values) > 2:
+            raise InputError("points: the network takes masks, or spins of two states")
         if each.count < FEWEST_SAMPLES:
             raise InputError(f"points: {each.key} has fewer than {FEWEST_SAMPLES} lattices")
-    check_network_size(datasets[0].size, datasets[0].dim)
+    check_network_size(datasets[0].geometry.shape)
     return Scan(store, datasets, controls)

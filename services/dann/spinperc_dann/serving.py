@@ -56,7 +56,7 @@ class Prediction(prediction_service_pb2_grpc.PredictionServiceServicer):
 
         mask = names == ["mask"]
         lattices = lattices_of(request.inputs[names[0]], served, mask)
-        model = self.library.model(served, lattices.size, lattices.dim)
+        model = self.library.model(served, lattices.geometry.shape)
         probability, spread = model.classify(lattices, mask)
         both = np.stack([1 - probability, probability], axis=1)
         outputs = {"probabilities": both, "probability": probability, "spread": spread}
@@ -83,10 +83,10 @@ class Prediction(prediction_service_pb2_grpc.PredictionServiceServicer):
             axes = {"dim": [{"size": length} for length in shape]}
             return {"name": f"{name}:0", "dtype": dtype, "tensor_shape": axes}
 
-        side = served.sizes[0] if len(served.sizes) == 1 else -1
+        sides = served.shapes[0] if len(served.shapes) == 1 else (-1,) * served.dim
         signatures = {
             signature: {
-                "inputs": {name: described(name, "DT_FLOAT", (-1, *(side,) * served.dim))},
+                "inputs": {name: described(name, "DT_FLOAT", (-1, *sides))},
                 "outputs": {each: described(each, *form) for each, form in OUTPUTS.items()},
                 "method_name": tf.saved_model.PREDICT_METHOD_NAME,
             }

@@ -12,7 +12,7 @@ from spinperc_core.errors import InputError
 from spinperc_core.lattice import Lattices
 from spinperc_core.limits import MAX_MESSAGE_BYTES
 from spinperc_dann.models import pack_input
-from spinperc_dann.registry import Version
+from spinperc_dann.registry import Version, in_words
 
 _HEADER = ("dtype", "tensor_shape", "version_number")
 _TYPED_FIELDS = {
@@ -33,11 +33,11 @@ def lattices_of(tensor: TensorProto, served: Version, mask: bool) -> Lattices:
     shape = given[:-1] if given[-1:] == (1,) else given
     if len(shape) == served.dim:
         shape = (1, *shape)
-    if shape[1:] not in [(size,) * served.dim for size in served.sizes] or shape[0] < 0:
+    if shape[1:] not in served.shapes or shape[0] < 0:
         axes = ", ".join("L" * served.dim)
         raise InputError(
             f"model {served.name!r} takes the shape ({axes}) or (count, {axes}), with or without "
-            f"a last axis of 1, for L = {', '.join(map(str, served.sizes))}; not {given[:8]}"
+            f"a last axis of 1, for L = {', '.join(map(in_words, served.shapes))}; not {given[:8]}"
         )
     return pack_input(_values(tensor, math.prod(shape)).reshape(shape), mask)
 

@@ -65,10 +65,10 @@ def losses(label_logits: Any, domain_logits: Any) -> Any:
 class Trainer:
     """Traces its step once, and then trains one network after another."""
 
-    def __init__(self, size: int, dim: int, reversal: float) -> None:
+    def __init__(self, shape: tuple[int, ...], reversal: float) -> None:
         threadpool_limits(1, "blas")
         self.on_cpu = device() == "cpu"
-        self.network = build_network(size, dim, reversal, tuned=self.on_cpu)
+        self.network = build_network(shape, reversal, tuned=self.on_cpu)
         self.optimizer = FusedAdam(self.network.trainable_variables)
         self._traced_step = tf.function(self._step, autograph=False)
 

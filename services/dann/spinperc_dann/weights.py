@@ -25,11 +25,11 @@ def pooled_side(size: int) -> int:
     return (size - WIDTH + 1) // 2
 
 
-def initial_weights(size: int, dim: int, random: np.random.Generator) -> Weights:
+def initial_weights(shape: tuple[int, ...], random: np.random.Generator) -> Weights:
     """Glorot's uniform kernels, as in Keras, but drawn from our own stream."""
     shapes = {
-        "conv": (*(WIDTH,) * dim, 1, FILTERS),
-        "dense": (pooled_side(size) ** dim * FILTERS, HIDDEN),
+        "conv": (*(WIDTH,) * len(shape), 1, FILTERS),
+        "dense": (math.prod(map(pooled_side, shape)) * FILTERS, HIDDEN),
         "label": (HIDDEN, 2),
         "domain": (HIDDEN, 1),
     }

@@ -61,13 +61,17 @@ def decompose(
     everything = [*fitted, *others]
     if not fitted or not all(dataset.count for dataset in everything):
         raise InputError("PCA needs a data set to fit, and takes no empty ones")
-    size, dim = fitted[0].size, fitted[0].dim
-    if any((dataset.size, dataset.dim) != (size, dim) for dataset in everything):
+    geometry = fitted[0].geometry
+    if any(dataset.geometry != geometry for dataset in everything):
         raise InputError("the data sets of one PCA must all have the same size and dimension")
-    check(sum(dataset.count for dataset in fitted), size**dim, components, solver)
+    if any(len(dataset.values) > 2 for dataset in everything):
+        raise InputError("PCA takes masks, or spins of two states")
+    check(sum(dataset.count for dataset in fitted), geometry.sites, components, solver)
 
     recipe = {"algorithm": ALGORITHM, "components": components, "solver": solver}
-    model_key = derive_key(FOLDER, ".npz", fit=_content(fitted), geometry=[size, dim], **recipe)
+    model_key = derive_key(
+        FOLDER, ".npz", fit=_content(fitted), geometry=[geometry.size, geometry.dim], **recipe
+    )
     sums_key = derive_key(FOLDER, ".npz", model=model_key, projected=_content(everything))
     sources = {"fit": [d.key for d in fitted], "transform": [d.key for d in others]}
     key = derive_key(FOLDER, ".json", sums=sums_key, **sources)
@@ -80,13 +84,13 @@ def decompose(
 
     def make_model() -> Arrays:
         batches = [Batch(s.count, partial(load, d, s)) for d in fitted for s in d.shards]
-        return vars(fit(batches, size**dim, components, solver))
+        return vars(fit(batches, geometry.sites, components, solver))
 
     progress(0, len(everything))
     model_shard, model = ensure_shard(store, model_key, components, make_model)
     project = partial(_project, store, Model(**model), everything, progress)
     sums_shard, sums = ensure_shard(store, sums_key, 0, project)
-    publish(store, Dataset(key, size, dim, recipe | sources, [model_shard, sums_shard]))
+    publish(store, Dataset(key, geometry, recipe | sources, [model_shard, sums_shard]))
     return Decomposition.of(key, model, sums)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spinperc_core.errors import InputError
-from spinperc_core.observables import energy_and_magnetization
+from spinperc_core.models.updates import is_plain_ising
 from spinperc_sampler.autocorrelation import autocorrelation_time
 from spinperc_sampler.chains import Chains
 from spinperc_sampler.replicas import Step
@@ -22,8 +22,7 @@ MOST_STEPS = 1 << 18
 _FIRST_RECORDS, _MOST_RECORDS = 32, 96
 _LOCAL_SWEEPS = 512  # `auto` adds cluster updates if this many sweeps ...
 _LOCAL_TAU = 24  # ... show a τ above this
-_MIXED_SWEEPS = 8
-_MIXED_SHARE = 0.2  # of the sites in a mixed step's Wolff clusters, which cost as much as those
+_MIXED_SHARE = 0.2  # of the sites in the Wolff clusters that go with the replicas' `mixed_sweeps`
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,16 @@ class Calibration:
     tau: float  # steps
 
 
-def calibrate(chains: Chains, algorithm: str, has_wolff: bool) -> Calibration:
+def calibrate(chains: Chains, algorithm: str) -> Calibration:
     """Bring the chains to equilibrium, and find how far apart independent samples are."""
     if algorithm == "auto":
         if local := _pilot(chains, Step(sweeps=1), patient=False):
             return local
-        step = _mixed_step(chains) if has_wolff else Step(_MIXED_SWEEPS, swendsen_wang=1)
+        step = Step(chains.replicas.mixed_sweeps)
+        if chains.replicas.has_wolff:
+            step = _mixed_step(chains)
+        elif is_plain_ising(chains.model, chains.geometry):
+            step = Step(chains.replicas.mixed_sweeps, swendsen_wang=1)
     elif algorithm == "wolff":
         step = Step(wolff=math.ceil(1 / _cluster_share(chains, sweeps=0)))
     else:
@@ -47,9 +50,11 @@ def calibrate(chains: Chains, algorithm: str, has_wolff: bool) -> Calibration:
     calibration = _pilot(chains, step, patient=True)
     if calibration is None:
         advice = "use algorithm 'auto'" if algorithm != "auto" else "use a smaller size"
+        if chains.model.may_be_first_order:
+            advice = f"at a first-order transition the chains do not visit both phases; {advice}"
         raise InputError(
-            f"{step} updates did not reach equilibrium in {MOST_STEPS} steps at L={chains.size}, "
-            f"T={chains.model.temperature}, H={chains.model.field}; {advice}"
+            f"{step} updates did not reach equilibrium in {MOST_STEPS} steps at "
+            f"L={chains.geometry.size}, {chains.model!r}; {advice}"
         )
     return calibration
 
@@ -81,20 +86,19 @@ def _measure(chains: Chains, step: Step, stride: int, records: int) -> np.ndarra
     """e and |m|, with shape (2, records, chains)."""
     at_once = max(1, (1 << 26) // (chains.sites * chains.count))
     parts = [
-        energy_and_magnetization(
-            chains.record(step, stride, min(at_once, records - done)), chains.model.field
-        )
+        chains.model.measure(chains.record(step, stride, min(at_once, records - done)))
         for done in range(0, records, at_once)
     ]
-    series = np.concatenate(parts, axis=1).reshape(2, records, chains.count)
-    series[1] = np.abs(series[1])
-    return series
+    series = np.concatenate([(part.energy, part.order) for part in parts], axis=1)
+    return series.reshape(2, records, chains.count)
 
 
 def _mixed_step(chains: Chains) -> Step:
-    share = _cluster_share(chains, _MIXED_SWEEPS)
+    share = _cluster_share(chains, chains.replicas.mixed_sweeps)
     clusters = max(1, round(_MIXED_SHARE / share))
-    return Step(max(1, round(_MIXED_SWEEPS * clusters * share / _MIXED_SHARE)), clusters)
+    return Step(
+        max(1, round(chains.replicas.mixed_sweeps * clusters * share / _MIXED_SHARE)), clusters
+    )
 
 
 def _cluster_share(chains: Chains, sweeps: int) -> float:

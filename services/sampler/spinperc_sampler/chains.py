@@ -3,22 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from spinperc_core.geometry import Geometry
 from spinperc_core.jit import kernel
-from spinperc_core.lattice import Lattices, Words, word_count
-from spinperc_sampler.models import Ising
-from spinperc_sampler.replicas import Replicas, Step
+from spinperc_core.lattice import Lattices, Words, plane_count, word_count
+from spinperc_core.models.base import Model
+from spinperc_core.models.built_in import Ising
+from spinperc_sampler.replicas import IsingReplicas, Replicas, Step
 
 
 class Chains:
     def __init__(
-        self, replicas: Replicas, model: Ising, size: int, dim: int, source: np.random.Generator
+        self, replicas: Replicas, model: Model, geometry: Geometry, source: np.random.Generator
     ) -> None:
-        self.replicas, self.model, self.size, self.dim = replicas, model, size, dim
-        self.sites = size**dim
-        self.count = replicas.count
+        self.replicas, self.model, self.geometry = replicas, model, geometry
+        self.sites, self.count = geometry.sites, replicas.count
         self._signs, self._coins = source.spawn(2)
-        self._all_sites = np.full(word_count(self.sites), ~np.uint64(0))
-        self._all_sites[-1] >>= np.uint64(-self.sites % 64)
 
     def advance(self, step: Step, times: int) -> None:
         if step.local:
@@ -38,34 +37,51 @@ class Chains:
 
     def record(self, step: Step, spacing: int, rounds: int) -> Lattices:
         """One lattice from every chain, `rounds` times over, `spacing` steps apart."""
-        words: Words = np.empty((rounds, self.count, len(self._all_sites)), np.uint64)
-        if step.local and not self.model.field:
+        width = plane_count(len(self.model.states)) * word_count(self.sites)
+        words: Words = np.empty((rounds, self.count, width), np.uint64)
+        self._fill(step, spacing, words)
+        return Lattices(words.reshape(-1, width), self.geometry, tuple(self.model.states))
+
+    def _fill(self, step: Step, spacing: int, words: Words) -> None:
+        if step.local:
             self.replicas.record(step.sweeps * spacing, words)
-        else:
-            for lattices in words:
-                self.advance(step, spacing)
-                self.replicas.record(0, lattices[None])
-                if self.model.field:
-                    self.replicas.turn_over(self._turn_over(lattices))
-        words = words.reshape(rounds * self.count, -1)
+            return
+        for lattices in words:
+            self.advance(step, spacing)
+            self.replicas.record(0, lattices[None])
+
+
+class IsingChains(Chains):
+    """They turn whole lattices over for replicas that do not."""
+
+    replicas: IsingReplicas
+    model: Ising
+
+    def _fill(self, step: Step, spacing: int, words: Words) -> None:
         if not self.model.field:  # by symmetry, the chains need not follow
-            self._turn_over(words)
-        return Lattices(words, self.size, self.dim)
+            super()._fill(step, spacing, words)
+            self._turn_over(words.reshape(-1, words.shape[2]))
+            return
+        for lattices in words:
+            self.advance(step, spacing)
+            self.replicas.record(0, lattices[None])
+            self.replicas.turn_over(self._turn_over(lattices))
 
     def _turn_over(self, words: Words) -> NDArray[np.bool_]:
         """A heat-bath flip of whole lattices, which local updates never make below T_c."""
-        log_odds = 0.0
+        log_odds: NDArray[np.floating] = np.zeros(len(words))
         if self.model.field:
-            up = Lattices(words, self.size, self.dim).population()
+            up = Lattices(words, self.geometry).population()
             log_odds = self.model.reduced_field * (self.sites - 2 * up)
         chosen = self._signs.logistic(size=len(words)) < log_odds
-        _invert(words, chosen, self._all_sites)
+        _invert(words, chosen, ~np.uint64(0) >> np.uint64(-self.sites % 64))
         return chosen
 
 
 @kernel
-def _invert(words: Words, chosen: NDArray[np.bool_], all_sites: Words) -> None:
+def _invert(words: Words, chosen: NDArray[np.bool_], last_sites: np.uint64) -> None:
     for row in range(len(words)):
         if chosen[row]:
-            for w in range(len(all_sites)):
-                words[row, w] ^= all_sites[w]
+            for w in range(words.shape[1]):
+                words[row, w] = ~words[row, w]
+            words[row, -1] &= last_sites

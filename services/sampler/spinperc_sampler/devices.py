@@ -9,9 +9,12 @@ from importlib.util import find_spec
 import numpy as np
 
 from spinperc_core.errors import InputError
+from spinperc_core.models.built_in import Ising
+from spinperc_core.models.updates import is_plain_ising
+from spinperc_sampler.chains import Chains, IsingChains
 from spinperc_sampler.cpu.replicas import CpuReplicas
-from spinperc_sampler.models import Ising, Source
-from spinperc_sampler.replicas import Replicas
+from spinperc_sampler.graph.replicas import GraphReplicas
+from spinperc_sampler.source import Source
 
 
 @cache
@@ -36,15 +39,19 @@ def resolve_device(source: Source) -> Source:
             raise InputError("algorithm 'wolff' runs only on the CPU; 'swendsen-wang' runs on both")
         if reason := why_no_gpu():
             raise InputError(f"device 'cuda' needs a CUDA GPU, but {reason}; use 'auto' or 'cpu'")
-    suits_gpu = isinstance(source.model, Ising) and source.algorithm != "wolff"
+    suits_gpu = is_plain_ising(source.model, source.geometry) and source.algorithm != "wolff"
     on_gpu = source.device != "cpu" and suits_gpu and not why_no_gpu()
     return replace(source, device="cuda" if on_gpu else "cpu")
 
 
-def start_replicas(source: Source, model: Ising, random: np.random.Generator) -> Replicas:
-    size, dim = int(source.size), int(source.dim)
+def start_chains(source: Source, random: np.random.Generator) -> Chains:
+    model, geometry = source.model, source.geometry
+    if not is_plain_ising(model, geometry):
+        return Chains(GraphReplicas(model, geometry, random), model, geometry, random)
+    assert isinstance(model, Ising)
+    lattice = model, geometry.size, geometry.dim, random
     if source.device == "cuda":
         from spinperc_sampler.cuda.replicas import CudaReplicas
 
-        return CudaReplicas(model, size, dim, random)
-    return CpuReplicas(model, size, dim, random)
+        return IsingChains(CudaReplicas(*lattice), model, geometry, random)
+    return IsingChains(CpuReplicas(*lattice), model, geometry, random)

@@ -18,7 +18,7 @@ def diagnose_group(
     calibration: Calibration,
     chain: NDArray[np.int32],
     energy: NDArray[np.float64],
-    magnetization: NDArray[np.float64],
+    order: NDArray[np.float64],
 ) -> Diagnostics:
     chains = len(np.unique(chain))
     rounds = len(chain) // chains
@@ -26,7 +26,7 @@ def diagnose_group(
         autocorrelation_time(series[: rounds * chains].reshape(rounds, chains))
         if rounds >= _FEWEST_ROUNDS
         else None
-        for series in (energy, np.abs(magnetization))
+        for series in (energy, order)
     ]
     updates = str(calibration.step) or "independent sites"
     choices = calibration.warmup, calibration.spacing, calibration.tau

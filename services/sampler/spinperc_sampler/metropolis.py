@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.jit import inline
+from spinperc_core.models.built_in import Ising
 from spinperc_core.rng import DIGITS, Generator, binary_digits, compare_digit
 from spinperc_core.simd import any_bit
-from spinperc_sampler.models import Ising
 
 _CERTAIN = 10  # digits that are nearly always needed, so no tie is looked for before them
 
@@ -49,10 +49,10 @@ def flips(
 ) -> tuple[Generator, Any]:
     """The bits of `spin` that flip. In 2D the last two of the six neighbours are `spin` itself."""
     n = neighbours
-    low_a, high_a = _add(spin ^ n[0], spin ^ n[1], spin ^ n[2])
-    low_b, high_b = _add(spin ^ n[3], spin ^ n[4], spin ^ n[5])
+    low_a, high_a = add_bits(spin ^ n[0], spin ^ n[1], spin ^ n[2])
+    low_b, high_b = add_bits(spin ^ n[3], spin ^ n[4], spin ^ n[5])
     ones = low_a ^ low_b
-    twos, fours = _add(high_a, high_b, low_a & low_b)
+    twos, fours = add_bits(high_a, high_b, low_a & low_b)
     # Two calls, so that each is compiled with no branch in its loop.
     if digits.shape[1] > 4:
         return _draw(generator, (ones, twos, fours, spin), digits, True)
@@ -83,7 +83,7 @@ def choose(mask: Any, where_set: Any, elsewhere: Any) -> Any:
 
 
 @inline
-def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
+def add_bits(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
     """The two binary digits of a + b + c, in every bit."""
     half = a ^ b
     return half ^ c, (a & b) | (half & c)

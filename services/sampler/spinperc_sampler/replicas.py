@@ -1,4 +1,4 @@
-"""What a device must offer to run Markov chains of the Ising model."""
+"""What a device must offer to run Markov chains."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -27,9 +27,11 @@ class Step:
 
 
 class Replicas(Protocol):
-    """Independent copies of one lattice. They start ordered, along the field."""
+    """Independent copies of one lattice."""
 
     count: int
+    has_wolff: bool
+    mixed_sweeps: int  # between cluster updates
 
     def sweep(self, sweeps: int) -> None: ...
 
@@ -38,8 +40,12 @@ class Replicas(Protocol):
     def wolff(self, clusters: NDArray[np.int64]) -> NDArray[np.int64]:
         """Grow so many clusters in each replica, and count the sites flipped and visited."""
 
-    def turn_over(self, chosen: NDArray[np.bool_]) -> None:
-        """Flip every spin of the chosen replicas."""
-
     def record(self, sweeps: int, out: Words) -> None:
         """Sweep and pack the replicas, once for each round of `out` (rounds, count, words)."""
+
+
+class IsingReplicas(Replicas, Protocol):
+    """Those of a periodic square or cube. They start ordered, along the field."""
+
+    def turn_over(self, chosen: NDArray[np.bool_]) -> None:
+        """Flip every spin of the chosen replicas."""

@@ -12,28 +12,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.blocks import BLOCKS
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices, word_count
 from spinperc_core.limits import GROUP
-from spinperc_core.observables import energy_and_magnetization
+from spinperc_core.models.built_in import Percolation
 from spinperc_core.rng import binary_digits, fill_bernoulli, seed_state, stream
 from spinperc_core.threads import checkpoint
 from spinperc_sampler.calibration import Calibration, calibrate
-from spinperc_sampler.chains import Chains
-from spinperc_sampler.devices import start_replicas
-from spinperc_sampler.models import Ising, SitePercolation, Source
+from spinperc_sampler.devices import start_chains
 from spinperc_sampler.replicas import Step
+from spinperc_sampler.source import Source
 
 ALGORITHM = 1  # raise it when the same source would give other samples
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Samples:
     """Consecutive samples of one group."""
 
     lattices: Lattices
     chain: NDArray[np.int32]
     energy: NDArray[np.float64]
     magnetization: NDArray[np.float64]
+    order: NDArray[np.float64]
     calibration: Calibration
 
 
@@ -43,39 +44,39 @@ def groups(first: int, count: int) -> list[tuple[int, int]]:
     return [(start // GROUP, min(GROUP, end - start)) for start in range(first, end, GROUP)]
 
 
-def draw_group(source: Source, group: int, count: int, at_once: int) -> Iterator[Batch]:
+def draw_group(source: Source, group: int, count: int, at_once: int) -> Iterator[Samples]:
     """The group's first `count` samples, `at_once` (a power of two) at a time."""
     random = stream(*(value for _, value in sorted(source.parameters().items())), group)
-    model, size, dim = source.model, int(source.size), int(source.dim)
-    if isinstance(model, Ising):
-        chains = Chains(start_replicas(source, model, random), model, size, dim, random)
-        calibration = calibrate(chains, source.algorithm, has_wolff=source.device == "cpu")
-        width, field = chains.count, model.field
-    else:
-        calibration, width, field = Calibration(Step(), warmup=0, spacing=1, tau=0.5), BLOCKS, 0.0
+    model = source.model
+    if isinstance(model, Percolation):
+        calibration, width = Calibration(Step(), warmup=0, spacing=1, tau=0.5), BLOCKS
         state = seed_state(random)
+    else:
+        chains = start_chains(source, random)
+        calibration, width = calibrate(chains, source.algorithm), chains.count
 
     done = 0
     while done < count:
         wanted = min(at_once, count - done)
-        if isinstance(model, Ising):
-            drawn = chains.record(calibration.step, calibration.spacing, -(-wanted // width))
+        if isinstance(model, Percolation):
+            drawn = _occupy(model.occupation, source.geometry, state, wanted)
         else:
-            drawn = _occupy(model, size, dim, state, wanted)
+            drawn = chains.record(calibration.step, calibration.spacing, -(-wanted // width))
         for start in range(0, min(len(drawn), count - done), at_once):
             lattices = drawn[start : start + min(at_once, count - done)]
             chain = group * width + np.arange(done, done + len(lattices), dtype=np.int32) % width
-            yield Batch(lattices, chain, *energy_and_magnetization(lattices, field), calibration)
+            yield Samples(lattices, chain, *model.measure(lattices), calibration)
             done += len(lattices)
 
 
 def _occupy(
-    model: SitePercolation, size: int, dim: int, state: NDArray[np.uint64], count: int
+    probability: float, geometry: Geometry, state: NDArray[np.uint64], count: int
 ) -> Lattices:
-    words = np.empty((count, word_count(size**dim)), np.uint64)
-    digits = binary_digits(model.probability)
-    for row in words:
-        checkpoint()
-        fill_bernoulli(state, digits, row)
-    words[:, -1] >>= np.uint64(-(size**dim) % 64)
-    return Lattices(words, size, dim)
+    words = np.full((count, word_count(geometry.sites)), ~np.uint64(0))
+    if probability < 1:
+        digits = binary_digits(probability)
+        for row in words:
+            checkpoint()
+            fill_bernoulli(state, digits, row)
+    words[:, -1] >>= np.uint64(-geometry.sites % 64)
+    return Lattices(words, geometry)

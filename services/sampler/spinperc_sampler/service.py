@@ -2,12 +2,13 @@
 
 import grpc
 
-from spinperc_core.errors import InputError
+from spinperc_core.geometry import Geometry
+from spinperc_core.rpc.messages import model_from_request
 from spinperc_core.rpc.streaming import streaming
 from spinperc_core.store import Store
 from spinperc_core.threads import Progress
 from spinperc_core.v1 import sampler_pb2, sampler_pb2_grpc
-from spinperc_sampler.models import Ising, SitePercolation, Source
+from spinperc_sampler.source import Source
 from spinperc_sampler.storage import sample_into
 
 
@@ -19,14 +20,16 @@ class SamplerService(sampler_pb2_grpc.SamplerServicer):
     def Sample(
         self, request: sampler_pb2.SampleRequest, progress: Progress
     ) -> sampler_pb2.SampleResult:
-        if request.WhichOneof("model") is None:
-            raise InputError("model: give either ising or site")
-        source = Source(
-            Ising(request.ising.temperature, request.ising.field)
-            if request.HasField("ising")
-            else SitePercolation(request.site.probability),
+        geometry = Geometry.of(
             request.size,
-            request.dim or 3,
+            request.dim or None,
+            request.lattice or None,
+            request.boundary or "periodic",
+            list(request.aspect) or None,
+        )
+        source = Source(
+            model_from_request(request),
+            geometry,
             request.seed,
             request.algorithm or "auto",
             request.device or "auto",

@@ -17,6 +17,7 @@ from spinperc_core.store.datasets import (
     Shard,
     find_dataset,
     find_shard,
+    order_of,
     publish,
     shard_capacity,
     write_shard,
@@ -25,11 +26,9 @@ from spinperc_core.threads import Progress, parallel_map
 from spinperc_sampler.calibration import Calibration
 from spinperc_sampler.devices import resolve_device
 from spinperc_sampler.diagnostics import combine, diagnose_group
-from spinperc_sampler.models import Source, check_count
 from spinperc_sampler.replicas import Step
-from spinperc_sampler.sampling import ALGORITHM, Batch, draw_group, groups
-
-_SERIES = ("chain", "energy", "magnetization")
+from spinperc_sampler.sampling import ALGORITHM, Samples, draw_group, groups
+from spinperc_sampler.source import Source, check_count
 
 
 def sample_into(
@@ -46,7 +45,7 @@ def sample_into(
     if dataset := find_dataset(store, key):
         return dataset
 
-    capacity = shard_capacity(source.sites)
+    capacity = shard_capacity(source.geometry.sites, len(source.model.states))
     finished, reporting = 0, threading.Lock()
 
     def make_group(number_and_count: tuple[int, int]) -> tuple[list[Shard], Diagnostics]:
@@ -61,10 +60,11 @@ def sample_into(
             if found := find_shard(store, shard_key, length):
                 shard, arrays = found
             else:  # the chains must pass through the earlier shards' samples all the same
-                arrays = _arrays(next(batch for i, batch in batches if i == index))
+                batch = next(batch for i, batch in batches if i == index)
+                arrays = _arrays(batch, source.model.is_signed)
                 shard = write_shard(store, shard_key, length, arrays)
             shards.append(shard)
-            series.append([arrays[name] for name in _SERIES])
+            series.append([arrays["chain"], arrays["energy"], order_of(arrays)])
             with reporting:
                 finished += length
                 progress(finished, count)
@@ -74,14 +74,20 @@ def sample_into(
     made = list(parallel_map(make_group, groups(first, count)))
     shards = [shard for group, _ in made for shard in group]
     notes = {"diagnostics": asdict(combine([diagnostics for _, diagnostics in made]))}
-    size, dim = int(source.size), int(source.dim)
-    dataset = Dataset(key, size, dim, parameters, shards, notes, transient=transient)
+    values = tuple(source.model.states)
+    dataset = Dataset(key, source.geometry, parameters, shards, notes, None, transient, values)
     return publish(store, dataset)
 
 
-def _arrays(batch: Batch) -> Arrays:
+def _arrays(batch: Samples, signed: bool) -> Arrays:
     calibration = np.array(json.dumps(asdict(batch.calibration)))
-    series = {name: getattr(batch, name) for name in _SERIES}
+    series: Arrays = {
+        "chain": batch.chain,
+        "energy": batch.energy,
+        "magnetization": batch.magnetization,
+    }
+    if not signed:
+        series["order"] = batch.order
     return {"words": batch.lattices.words, **series, "calibration": calibration}
 
 

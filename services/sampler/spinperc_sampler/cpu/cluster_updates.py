@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.jit import inline, kernel
-from spinperc_core.rng import Generator, State, advance, fill_bernoulli
+from spinperc_core.rng import State, fill_bernoulli, scalar_generator, uniform
 from spinperc_core.simd import load, popcount, store
 from spinperc_sampler.cpu.layout import Layout, Spins, refresh_ghosts
 
@@ -30,22 +30,6 @@ class Bonds(NamedTuple):
     reduced_field: float
 
 
-@inline
-def _uniform(generator: Generator) -> tuple[Generator, float]:
-    generator, bits = advance(generator)
-    return generator, np.int64(bits >> np.uint64(11)) * 2.0**-53
-
-
-@kernel
-def _scalar_generator(state: State) -> Generator:
-    """A generator of single numbers, seeded from the vector one, which moves on."""
-    seeds = np.empty(8, np.uint64)
-    half = np.zeros(64, np.uint64)
-    half[0] = ~half[0]
-    fill_bernoulli(state, half, seeds)
-    return seeds[0], seeds[1], seeds[2], seeds[3]
-
-
 @kernel
 def wolff(
     spins: Spins,
@@ -61,7 +45,7 @@ def wolff(
     A flip against the field is kept with probability exp(−2|H|n/T), for n sites.
     """
     seams, steps = bonds.seams, bonds.steps
-    generator = _scalar_generator(state)
+    generator = scalar_generator(state)
     pool = np.empty(_POOL, np.uint64)
     draws = pool.view(np.uint8)
     drawn = available = np.uint64(len(draws))
@@ -73,14 +57,14 @@ def wolff(
             continue
         pending[replica] -= 1
         shift = np.uint64(replica)
-        generator, u = _uniform(generator)
+        generator, u = uniform(generator)
         k, j = divmod(int(u * layout.size * layout.plane), layout.plane)
         seed = min(k, layout.size - 1) * layout.stride + layout.row + j
         up = np.uint64(spins[seed]) >> shift & _ONE
         cost = bonds.reduced_field if up else -bonds.reduced_field
         most = np.uint64(len(queue))
         if cost > 0:
-            generator, u = _uniform(generator)
+            generator, u = uniform(generator)
             most = np.uint64(min(-math.log1p(-u) / cost, len(queue)))
         down = up ^ _ONE
         spins[seed] ^= 1 << replica
@@ -134,7 +118,7 @@ def swendsen_wang(
 ) -> None:
     """Give every cluster a new spin: up with probability 1/(1 + exp(−2Hn/T)), for n sites."""
     size, row, plane, stride = layout.size, layout.row, layout.plane, layout.stride
-    generator = _scalar_generator(state)
+    generator = scalar_generator(state)
     pool = np.empty(plane // 8 + 1, np.uint64)
     draws = pool.view(np.uint8)
     pairs = np.empty((layout.dim * plane + 1, 2), np.uint32)
@@ -161,7 +145,7 @@ def swendsen_wang(
     bit = 1 << replica
     for k in range(size):
         for site in range(k * stride + row, k * stride + row + plane):
-            generator, u = _uniform(generator)
+            generator, u = uniform(generator)
             odds = math.exp(-bonds.reduced_field * members[site]) if len(members) else 1.0
             spins[site] = spins[site] & ~bit | (bit if u * (1 + odds) < 1 else 0)
             spins[site] = spins[site] & ~bit | spins[parent[site]] & bit

@@ -6,17 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.lattice import Words
+from spinperc_core.models.built_in import Ising
 from spinperc_core.rng import binary_digits, seed_state
 from spinperc_core.threads import checkpoint
 from spinperc_sampler.cpu import cluster_updates, layout, sweep
 from spinperc_sampler.metropolis import flip_digits
-from spinperc_sampler.models import Ising
 
 _SITES_PER_CALL = 1 << 26  # about a tenth of a second
 
 
 class CpuReplicas:
     count = layout.CHAINS
+    has_wolff = True
+    mixed_sweeps = 8
 
     def __init__(self, model: Ising, size: int, dim: int, source: np.random.Generator) -> None:
         self.model = model

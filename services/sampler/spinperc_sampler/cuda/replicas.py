@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinperc_core.lattice import Words
+from spinperc_core.models.built_in import Ising
 from spinperc_core.rng import DIGITS, seed_state
 from spinperc_core.threads import checkpoint
 from spinperc_sampler.cuda import runtime, sweep, swendsen_wang
 from spinperc_sampler.cuda.runtime import DeviceArray
 from spinperc_sampler.metropolis import flip_digits
-from spinperc_sampler.models import Ising
 
 ONE_BLOCK_SITES = 1 << 15  # up to here, a launch for each colour would take as long as its work
 MOST_BLOCKS = 1 << 10
@@ -23,6 +23,8 @@ _QUEUED_WORK = 1 << 31  # site updates between looks at cancellation: tenths of 
 
 class CudaReplicas:
     count = sweep.CHAINS
+    has_wolff = False
+    mixed_sweeps = 8
 
     def __init__(self, model: Ising, size: int, dim: int, source: np.random.Generator) -> None:
         self.model, self.size, self.sites = model, size, size**dim

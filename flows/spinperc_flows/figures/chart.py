@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import colormaps, style
@@ -13,8 +13,9 @@ from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
 
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.report.tables import Rows
 from spinperc_scaling.estimate import Estimate
+
+Rows = list[dict[str, Any]]
 
 _STYLE = {
     "font.size": 9,
@@ -71,6 +72,17 @@ def size_traces(
     ]
 
 
+def wide_rows(table: Mapping[str, Mapping[int, Series]]) -> Rows:
+    """A row for each size and control value, with a column for each quantity and its error."""
+    rows: dict[tuple[int, float], dict[str, Any]] = {}
+    for name, curves in table.items():
+        for size, curve in curves.items():
+            for x, y, error in zip(curve.x, curve.y, curve.error, strict=True):
+                row = rows.setdefault((size, x), {"size": size, "control": x})
+                row |= {name: y, f"{name}_error": error}
+    return [rows[key] for key in sorted(rows)]
+
+
 @dataclass(frozen=True)
 class Panel:
     """`threshold` is marked by a vertical band, and `level` by a horizontal line."""
@@ -91,6 +103,7 @@ class Chart:
     name: str
     panels: list[Panel]
     sizes: list[int] = field(default_factory=list)
+    caption: str = ""
 
     def table(self) -> Rows:
         return [
@@ -119,9 +132,9 @@ class Chart:
                 letter = f"({_letter(i)}) " if len(self.panels) > 1 else ""
                 axes.set_title(letter + panel.title, y=1)
             handles = [legend[size] for size in sorted(legend)]
-            if len(self.panels) == 1:
+            if handles and len(self.panels) == 1:
                 axes.legend(handles=handles)
-            else:
+            elif handles:
                 figure.legend(handles=handles, loc="upper center", ncols=int(width))
 
         return export(width, height, draw)
@@ -133,7 +146,8 @@ class Chart:
             x, y, error = np.broadcast_arrays(trace.x, trace.y, trace.error)
             rank = self.sizes.index(trace.size) if trace.size else 0
             shade = colormaps["viridis"](0.85 * (1 - rank / max(len(self.sizes) - 1, 1)))
-            colour = shade if trace.size else _ACCENT if trace.accent else "black"
+            plain = _ACCENT if trace.accent else "black"
+            colour = shade if trace.size else plain
             marker = "" if trace.kind == "line" else _MARKERS[rank % len(_MARKERS)]
             line = "" if trace.kind == "points" else "-"
             (drawn,) = axes.plot(x, y, marker=marker, ls=line, color=colour, label=trace.label)

@@ -1,0 +1,75 @@
+"""The percolation threshold and the clusters' exponents, from wrapping or spanning."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from spinperc_flows.analysis.exponents import ClusterExponents, cluster_exponents
+from spinperc_flows.analysis.wrapping import WrappingResult, estimate_wrapping
+from spinperc_flows.estimators.base import Estimator, Evidence, Finding
+from spinperc_flows.figures.chart import Chart, Panel, Trace
+from spinperc_flows.figures.panels import crossing_panels
+from spinperc_scaling.estimate import NoEstimateError
+from spinperc_scaling.result import Collapse
+
+_EXPONENTS = ("fractal_dimension", "beta_over_nu", "gamma_over_nu", "tau")
+
+
+def estimate(evidence: Evidence) -> Finding:
+    study, system = evidence.study, evidence.study.system
+    if evidence.objection:
+        curves = evidence.observables[f"wrap_{system.axes}"]
+        found = WrappingResult(Collapse(reason=evidence.objection), curves)
+    else:
+        found = estimate_wrapping(study, evidence.observables)
+        found = replace(found, collapse=evidence.order.without_nu(found.collapse))
+    estimates = {"threshold": found.threshold, "nu": found.nu} | dict.fromkeys(_EXPONENTS)
+    reason, checks, exponents = found.reason, found.collapse.checks, None
+    if found.threshold and found.nu:
+        try:
+            exponents = cluster_exponents(study, evidence.observables, found.threshold, found.nu)
+            estimates, checks = estimates | exponents.estimates, checks + exponents.checks
+            if estimates["tau"] is None:
+                reason = "no γ/ν or τ, as the mean cluster size does not collapse"
+        except NoEstimateError as error:
+            reason = f"no exponents of the clusters: {error}"
+    crossings = found.crossings.items()
+    collapse = found.collapse.to_dict()
+    details = {
+        "subject": system.subject,
+        "axes": system.axes,
+        "crossings": [{"sizes": list(sizes), "crossing": x.to_dict()} for sizes, x in crossings],
+        "collapse": collapse,
+    }
+    tables = {
+        "wrapping_crossings": [{"small": a, "large": b, **x.to_dict()} for (a, b), x in crossings],
+        "wrapping_stability": collapse["stability"],
+    }
+    panels = list(_panels(evidence, found, exponents)) if found.curves else []
+    charts = [Chart("wrapping", panels, evidence.sizes)] if panels else []
+    return Finding(estimates, reason, checks, details, charts, tables, found)
+
+
+def _panels(
+    evidence: Evidence, found: WrappingResult, exponents: ClusterExponents | None
+) -> Iterator[Panel]:
+    study = evidence.study
+    label = "wrapping probability" if study.boundary == "periodic" else "spanning probability"
+    yield from crossing_panels(found.curves, found.collapse, study.system.symbol, label)
+    if not exponents:
+        return
+    # On linear axes in the logarithms, since a decade of L is rare.
+    largest, dimension = exponents.largest, exponents.estimates["fractal_dimension"]
+    x, y, error = np.log(largest.x), np.log(largest.y), largest.error / largest.y
+    traces = [
+        Trace(f"L = {size:g}", x[[i]], y[[i]], error[[i]], size=int(size))
+        for i, size in enumerate(largest.x)
+    ]
+    traces.append(
+        Trace(f"slope {dimension}", x, y[-1] + dimension.value * (x - x[-1]), kind="line")
+    )
+    yield Panel("ln L", "ln ⟨sites⟩", traces, "Largest cluster at the threshold")
+
+
+ESTIMATOR = Estimator("Wrapping", 1, estimate)

@@ -1,0 +1,1 @@
+"""Figures as data, and the panels that several estimators draw."""

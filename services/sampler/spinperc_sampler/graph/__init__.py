@@ -1,0 +1,1 @@
+"""Markov chains of any model on any geometry: 32 replicas, one in each bit of a site."""
