@@ -62,6 +62,12 @@ def _count_unequal(words: Words, distances: Counts, starts: Words, out: Counts) 
         for bond in range(len(distances)):
             skipped, shift = distances[bond] // 64, np.uint64(distances[bond] % 64)
             rest, mask = np.uint64(63) - shift, starts[bond]
+            if planes == 1:  # one pass is enough
+                own, ahead = padded[0], padded[0, skipped:]
+                for w in range(width - skipped):
+                    other = (ahead[w] >> shift) | (ahead[w + 1] << rest << np.uint64(1))
+                    total += popcount((own[w] ^ other) & mask[w])
+                continue
             for plane in range(planes):
                 own, ahead = padded[plane], padded[plane, skipped:]
                 earlier = ~np.uint64(0) if plane else np.uint64(0)

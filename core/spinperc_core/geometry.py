@@ -7,7 +7,7 @@ of the honeycomb lattice have the shape (L, 2L).
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import permutations, product
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -117,11 +117,11 @@ class Geometry:
         """The shortest side."""
         return min(self.sides)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return (*self.sides[:-1], self.sides[-1] * self.cell.basis)
 
-    @property
+    @cached_property
     def sites(self) -> int:
         return math.prod(self.shape)
 
@@ -134,7 +134,7 @@ class Geometry:
         """The neighbours of a site that is away from open edges."""
         return 2 * len(self.cell.bonds) // self.cell.basis
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether it is a periodic square or cube, which `size` and `dim` describe in full."""
         return self == Geometry((self.size,) * self.dim, DEFAULT_LATTICES[self.dim])

@@ -24,7 +24,6 @@ class Labelling:
     wiring: Wiring
     draw: Draw
     streams: Words  # a number for each lattice, from which its random bonds follow
-    minority_is_up: NDArray[np.bool_]
 
     def arguments(self, rows: slice) -> tuple[Words, Layout, Wiring, Draw, Words]:
         return self.words[rows], self.layout, self.wiring, self.draw, self.streams[rows]
@@ -59,18 +58,16 @@ class Bonds:
             draw = binary_digits(self.probability), seed_state(stream("bonds", str(self.seed)))
             if self.seed is None:
                 streams = np.array([zlib.crc32(words) for words in lattices.words], np.uint64)
-        if len(lattices.values) == 2:
-            words, is_up = lattices.words, _minority_is_up(lattices)
-        else:
-            words = np.hstack([lattices.words, lattices.in_state(_commonest(lattices)).words])
-            is_up = np.zeros(len(lattices), np.bool_)
-        return Labelling(
-            words, layout_of(geometry.shape), wiring_of(geometry), draw, streams, is_up
-        )
+        words = lattices.words
+        if len(lattices.values) > 2:
+            words = np.hstack([words, lattices.in_state(_commonest(lattices)).words])
+        return Labelling(words, layout_of(geometry.shape), wiring_of(geometry), draw, streams)
 
 
-def _minority_is_up(lattices: Lattices) -> NDArray[np.bool_]:
+def minority_is_up(lattices: Lattices) -> NDArray[np.bool_]:
     """At zero magnetization the majority is the sign of site 0, whichever way all are flipped."""
+    if len(lattices.values) > 2:
+        return np.zeros(len(lattices), np.bool_)
     first_is_up = (lattices.words[:, 0] & np.uint64(1)).astype(np.bool_)
     excess = 2 * lattices.population() - lattices.sites
     return np.where(excess == 0, ~first_is_up, excess < 0)

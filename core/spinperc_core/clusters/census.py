@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spinperc_core.clusters.bonds import Bonds
+from spinperc_core.clusters.bonds import Bonds, minority_is_up
 from spinperc_core.clusters.tally import (
     BONDS,
     HISTOGRAM,
@@ -100,4 +100,6 @@ def take_census(lattices: Lattices, bonds: Bonds, only_up: bool = False) -> Cens
         return Clusters(*sizes, wraps, tally[:, WINDING_RANK], tally[:, HISTOGRAM:])
 
     bond_count = tallies[:, 0, BONDS] if bonds.random else None
-    return Census(clusters(tallies[:, 0]), clusters(tallies[:, 1]), job.minority_is_up, bond_count)
+    return Census(
+        clusters(tallies[:, 0]), clusters(tallies[:, 1]), minority_is_up(lattices), bond_count
+    )

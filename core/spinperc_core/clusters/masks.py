@@ -7,7 +7,7 @@ the majority is the sign of site 0. Neither rule changes when all spins are flip
 import numpy as np
 from numpy.typing import NDArray
 
-from spinperc_core.clusters.bonds import Bonds, check_up
+from spinperc_core.clusters.bonds import Bonds, check_up, minority_is_up
 from spinperc_core.clusters.flood import paint_largest
 from spinperc_core.clusters.labels import Labels, write_labels
 from spinperc_core.errors import InputError
@@ -33,7 +33,7 @@ def largest_mask(lattices: Lattices, of: str = "largest", bonds: Bonds | None = 
     job = (bonds or Bonds()).prepare(lattices)
     signs = np.full(len(lattices), _DOWN | _UP)
     if of == "largest-minority":
-        signs = np.where(job.minority_is_up, _UP, _DOWN)
+        signs = np.where(minority_is_up(lattices), _UP, _DOWN)
     elif of == "largest-up":
         check_up(lattices.values)
         signs[:] = _UP
