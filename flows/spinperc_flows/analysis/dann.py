@@ -41,7 +41,9 @@ class DannResult:
 
     @property
     def reason(self) -> str | None:
-        no_nu = self.collapse.reason and f"no ν: {self.collapse.reason}"
+        no_nu = self.collapse.reason
+        if no_nu and not self.collapse.threshold:
+            no_nu = f"no ν: {no_nu}"
         return self.extrapolation.reason or no_nu
 
 

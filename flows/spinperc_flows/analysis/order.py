@@ -66,7 +66,9 @@ class Order:
 
     def without_nu(self, fit: Collapse) -> Collapse:
         if fit.threshold and self.governs(fit.threshold):
-            return replace(fit, nu=None, reason=f"no ν, as {self.reason}")
+            checks = [check for check in fit.checks if "ν" not in check.detail]
+            reason = f"no ν, as {self.reason}"
+            return replace(fit, nu=None, reason=reason, checks=checks, stability=[])
         return fit
 
 
