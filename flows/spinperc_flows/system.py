@@ -121,7 +121,7 @@ class System:
     def _percolates_when_hot(self) -> bool:
         """If it does, the majority always wraps, and the transition is the minority's.
 
-        Diluted clusters take the site–bond threshold from the interpolation of Yanuka and Englman.
+        For diluted clusters, the site–bond threshold is taken as straight in the logarithms.
         """
         known = self.cluster_geometry.cell.known
         if self.study.clusters == "fk" or self.parameter == BOND_PROBABILITY or "site" not in known:

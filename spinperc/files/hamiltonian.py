@@ -38,8 +38,9 @@ def check_neighbours(beside: Beside) -> None:
         for source in beside.all(names):
             if re.search(others, text := _text(source), re.IGNORECASE):
                 raise InputError(
-                    f"it has {source.leaf} = {text}, and only periodic square and cubic lattices "
-                    f"can be labelled yet; --ignore {source.leaf} takes it for one"
+                    f"it has {source.leaf} = {text}, and files are read as periodic square or "
+                    f"cubic lattices; --ignore {source.leaf} reads it so, and spinperc clusters "
+                    "then takes --lattice and --boundary"
                 )
 
 

@@ -11,7 +11,7 @@ from spinperc_core.limits import MAX_SAMPLES, MAX_SIZE, check_geometry
 SHORTEST_IMAGE_SIDE = 8
 LONGEST_IMAGE_RATIO = 8
 
-_NO_RECTANGLES = "a rectangle cannot be labelled yet"
+_NO_RECTANGLES = "a rectangle cannot be read from a file yet"
 
 
 @dataclass(frozen=True)

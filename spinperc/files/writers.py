@@ -24,7 +24,7 @@ def stated(model: str, geometry: Geometry) -> dict[str, float | str]:
     if not geometry.is_plain:
         fields |= {"lattice": geometry.lattice, "boundary": geometry.boundary}
     if model not in ("ising", "site"):
-        fields["model"] = model
+        fields |= {"model": model, "couplings": f"those of {model}"}  # so no Ising energy is taken
     return fields
 
 

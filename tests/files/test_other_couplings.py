@@ -73,3 +73,10 @@ def test_the_couplings_survive_an_export(store, form):
     spinperc("export", "anti", "--out", "out", "--format", form)
     assert "j1 = -1" in spinperc("import", *Path("out/lattices").iterdir(), "--name", "again")
     assert catalog.open_import(store, "again")[0].couplings == "j1 = -1"
+
+
+def test_two_potts_states_are_not_imported_as_the_ising_model(store):
+    point = "--size", 8, "--dim", 2, "--temperature", 1, "--count", 64
+    spinperc("sample", "--model", "potts", "--q", 2, *point, "--out", "potts.npz")
+    spinperc("import", "potts.npz", "--name", "potts")
+    assert "e" not in labelled(store, "potts").observables.sums

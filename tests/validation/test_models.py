@@ -98,7 +98,7 @@ def test_each_scan_of_a_phase_diagram_starts_from_its_neighbours_answer():
     line = follow_line(study, lambda scan: analyse(measure(scan)))
     thresholds = [analysis.answer.threshold for analysis in line.values()]
     assert abs(pull(thresholds[0], 0.592746)) < 3
-    # The line of Yanuka and Englman, from the two pure thresholds, is good to about 0.01.
+    # A line in the logarithms, through the two pure thresholds, is good to about 0.01.
     interpolated = math.exp(math.log(0.592746) * (1 - math.log(0.6) / math.log(0.5)))
     assert thresholds[-1].value == pytest.approx(interpolated, abs=0.02)
     assert thresholds[-1].value > study.scan.stop

@@ -8,7 +8,7 @@ _PAPER = {
     "dann": {"threshold": "paper: 4.466(5)", "nu": "paper: 0.72(3)"},
 }
 _SOURCES = {
-    2: "exact results, and the series of Jacobsen",
+    2: "exact results, and those of Jacobsen",
     3: "arXiv:1302.0421, arXiv:1310.5399, arXiv:1806.03558, arXiv:2411.15300 and hep-lat/9612008",
 }
 
