@@ -68,7 +68,7 @@ def deviation(model: Model, geometry: Geometry, states: NDArray[np.uint8]) -> fl
     return worst
 
 
-def _chi_square(observed: NDArray, expected: Floats) -> float:
+def _chi_square(observed: NDArray, expected: NDArray) -> float:
     """Pearson's test as a normal deviate, with rare cells pooled."""
     if observed[expected == 0].any():
         return math.inf
