@@ -1,10 +1,12 @@
 """Lattices held in memory for training or evaluation, and random batches of them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spinperc_core.geometry import Geometry
 from spinperc_core.jit import kernel
 from spinperc_core.lattice import Lattices
 from spinperc_dann.convolution import Bytes
@@ -47,10 +49,15 @@ class Pool:
         return self.lattices[starts[points] + random.integers(self.counts[points])]
 
 
+@lru_cache(32)
+def _symmetries(geometry: Geometry) -> Integers:
+    return np.array(geometry.symmetries())
+
+
 def shuffled_sites(lattices: Lattices, random: np.random.Generator) -> Bytes:
     """Unpack to 0/1, each lattice moved by a random symmetry of its geometry."""
     geometry, count = lattices.geometry, len(lattices)
-    shape, symmetries = np.array(geometry.shape), np.array(geometry.symmetries())
+    shape, symmetries = np.array(geometry.shape), _symmetries(geometry)
     axes, reverse = symmetries[random.integers(len(symmetries), size=count)].swapaxes(0, 1)
     places = np.arange(shape.max())
     places = np.where(reverse[..., None], shape[:, None] - 1 - places, places)
