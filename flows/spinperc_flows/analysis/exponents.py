@@ -88,9 +88,13 @@ def cluster_exponents(
     miss = abs(total.value - study.dim)
     passed = miss <= 3 * total.total
     detail = f"2β/ν + γ/ν is {total}, where the dimension is {study.dim}"
+    # The mean size has an analytic background, which biases γ/ν by more than its collapse shows.
+    found["gamma_over_nu"] = found["gamma_over_nu"].widened(miss)
+    found["tau"] = found["tau"].widened(miss / dimension.value)
     if not passed:
         detail += ", so the miss is added to those exponents' errors"
-        found = {name: estimate.widened(miss / 2) for name, estimate in found.items()}
+        for name in ("fractal_dimension", "beta_over_nu"):
+            found[name] = found[name].widened(miss / 2)
     check = Check.of("hyperscaling", passed, total.value, detail, advice_for(study).larger_sizes)
     return ClusterExponents(found, [check], largest)
 
