@@ -1,7 +1,6 @@
 """One pass over a study's work: fans the tasks out, and gathers their results."""
 
 from collections import Counter, deque
-from collections.abc import Callable
 from typing import Any
 
 from prefect.futures import PrefectFuture, wait
@@ -11,6 +10,7 @@ from spinperc_core.store import Store
 from spinperc_core.threads import Progress, no_progress
 from spinperc_flows import tasks
 from spinperc_flows.calls import REMAKABLE, Services
+from spinperc_flows.learning import LEARNERS, publish
 from spinperc_flows.ledger import Ledger
 from spinperc_flows.measurements import Measurements
 from spinperc_flows.orders import Order
@@ -28,7 +28,7 @@ class Campaign:
         self.fan_out, self.listener = fan_out, listener
         self.ledger, self.tracker = Ledger(), Tracker()
         self.models: list[str] = []
-        self._learning: dict[str, dict[int, PrefectFuture[Any]]] = {"pca": {}, "dann": {}}
+        self._learning: dict[str, dict[int, PrefectFuture[Any]]] = {name: {} for name in LEARNERS}
         self._learning_progress: dict[tuple[str, int], Progress] = {}
 
     def measure(self, orders: list[Order]) -> Measurements:
@@ -40,21 +40,21 @@ class Campaign:
                 self._collect(more)
             verdict = steering.verdict
         reweighting = self._reweight()
-        pca, dann = (
-            [self._result(futures[size]) for size in sorted(futures)]
-            for futures in self._learning.values()
-        )
-        self.models = [model for model, _ in pca + dann if model]
-        if ensembles := [model for model, _ in dann if model]:
-            self._result(tasks.publish.submit(self._job("publish models"), ensembles))
+        learnt = {
+            name: [self._result(futures[size]) for size in sorted(futures)]
+            for name, futures in self._learning.items()
+        }
+        self.models = [model for results in learnt.values() for model, _ in results if model]
+        if ensembles := [model for model, _ in learnt["dann"] if model]:
+            self._result(publish.submit(self._job("publish models"), ensembles))
+        fits: dict[str, Any] = {name: [fit for _, fit in learnt[name]] for name in learnt}
         return Measurements(
             study,
             self.ledger.points(),
-            [fit for _, fit in pca],
-            [fit for _, fit in dann],
-            {size: self._result(future) for size, future in reweighting.items()},
-            take_snapshots(study, self.store, self.ledger),
-            verdict,
+            reweighted={size: self._result(future) for size, future in reweighting.items()},
+            snapshots=take_snapshots(study, self.store, self.ledger),
+            steering=verdict,
+            **fits,
         )
 
     def _collect(self, orders: list[Order]) -> None:
@@ -62,7 +62,7 @@ class Campaign:
         jobs = [self._jobs(order) for order in orders]
         unlearned = Counter(order.size for order in orders if order.learned)
         for stage in self._learning:
-            for size in unlearned if getattr(self.study, stage).enabled else ():
+            for size in unlearned if stage in self.study.learners else ():
                 work = self.study.system.sites(size)
                 self._learning_progress[stage, size] = self.tracker.expect(stage, work)
         flying: deque[PrefectFuture[Any]] = deque()
@@ -99,11 +99,7 @@ class Campaign:
 
     def _learn(self, size: int) -> None:
         inputs = {d.order.control: d.learners_input for d in self.ledger.at(size)}
-        learners: dict[str, Callable[..., Any]] = {
-            "pca": tasks.pca.submit,
-            "dann": tasks.train.submit,
-        }
-        for stage, submit in learners.items():
+        for stage, submit in LEARNERS.items():
             if progress := self._learning_progress.get((stage, size)):
                 job = self._job(f"{stage} L={size}", progress)
                 self._learning[stage][size] = submit(job, size, inputs)

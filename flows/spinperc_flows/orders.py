@@ -8,7 +8,7 @@ from spinperc_core.rng import stream
 from spinperc_core.rpc.messages import model_to_request
 from spinperc_core.store import Store
 from spinperc_core.store.catalog import ImportedPoint, open_import
-from spinperc_core.v1 import clusters_pb2, dann_pb2, sampler_pb2
+from spinperc_core.v1 import clusters_pb2, sampler_pb2
 from spinperc_flows.refusals import check_points
 from spinperc_flows.study import Study
 from spinperc_flows.system import BOND_PROBABILITY
@@ -121,17 +121,3 @@ def label_request(study: Study, order: Order, dataset: str) -> clusters_pb2.Labe
         subject=study.system.subject,
         mask=study.system.learners_input if order.learned and study.input != "spins" else "",
     )
-
-
-def train_request(study: Study, inputs: dict[float, str]) -> dann_pb2.TrainRequest:
-    request = dann_pb2.TrainRequest(
-        seed=study.seed,
-        input=study.system.learners_input,
-        bond_probability=study.bond_probability,
-        ordered_at_high=study.system.parameter != "temperature",
-        masks_only=study.clusters == "fk",
-        **study.dann.model_dump(exclude={"enabled"}),
-    )
-    for control, dataset in inputs.items():
-        request.points.add(dataset=dataset, control=control)
-    return request

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from spinperc_core.errors import InputError
-from spinperc_core.limits import check_network_size
 from spinperc_core.models.built_in import BondPercolation
 from spinperc_core.models.updates import check_updates
+from spinperc_flows.learner_settings import check_learners
 from spinperc_flows.system import BOND_PROBABILITY, OWN_FIELDS
 
 if TYPE_CHECKING:
@@ -125,14 +125,7 @@ def check_points(study: "Study", sizes: list[int], controls: list[float]) -> Non
         try:
             geometry = system.geometry(size)
             geometry.with_neighbours(study.neighbours).check_links()
-            if study.dann.enabled and study.learns(size):
-                check_network_size(geometry.shape)
         except InputError as error:
             raise InputError(f"sizes: {error}") from None
         check_updates(system.model, geometry, study.algorithm, study.device)
-    learned = any(map(study.learns, sizes))
-    if study.pca.enabled and learned and sum(map(study.in_pca_window, controls)) < 3:
-        raise InputError("pca.window: it must hold at least 3 values of the scan")
-    ranges = study.dann.ranges
-    if ranges and learned and not (min(controls) <= ranges.low and ranges.high <= max(controls)):
-        raise InputError("dann.ranges: low and high must lie within the scan")
+    check_learners(study, sizes, controls)

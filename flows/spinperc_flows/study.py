@@ -3,23 +3,18 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from spinperc_core.limits import MAX_SAMPLES
 from spinperc_core.unit_cells import LATTICES
+from spinperc_flows.learner_settings import Confusion, Dann, Pca
 from spinperc_flows.refusals import FEWEST_SIZES, check_study
+from spinperc_flows.section import Section
 from spinperc_flows.system import OWN_FIELDS, System
 
 MAX_CONTROLS = 2000
 
 Positive = Annotated[float, Field(gt=0)]
-
-
-class Section(BaseModel):
-    # The form labels each field with its title, so that is the key of study files.
-    model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, frozen=True, field_title_generator=lambda key, _: key
-    )
 
 
 class Grid(Section):
@@ -73,43 +68,6 @@ class Across(Section):
     @classmethod
     def _distinct(cls, values: list[float]) -> list[float]:
         return list(dict.fromkeys(values))
-
-
-class Interval(Section):
-    low: float = Field(description="The lower end.")
-    high: float = Field(description="The upper end.")
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.high <= self.low:
-            raise ValueError(f"high ({self.high}) must be above low ({self.low})")
-        return self
-
-
-class Pca(Section):
-    """Principal component analysis."""
-
-    enabled: bool = Field(True, description="Whether to run it.")
-    window: Interval | None = Field(
-        None, description="The part of the scan that is fitted. All of it if unset."
-    )
-    components: int = Field(1, ge=1, le=16, description="The number of components, K.")
-    solver: Literal["lanczos", "full"] = Field(
-        "lanczos", description="Lanczos on the packed bits, or scikit-learn's full SVD."
-    )
-
-
-class Dann(Section):
-    """The domain-adversarial network."""
-
-    enabled: bool = Field(True, description="Whether to run it.")
-    ranges: Interval | None = Field(
-        None, description="Label lattices up to low and from high. Searched for if unset."
-    )
-    members: int = Field(8, ge=2, le=32, description="Networks in the ensemble.")
-    steps: int = Field(200, ge=10, le=100_000, description="Steps of each training.")
-    batch_size: int = Field(64, ge=8, le=1024, description="Lattices in a step.")
-    reversal: float = Field(0.1, ge=0, le=1000, description="The reversed gradient's weight.")
 
 
 class Wrapping(Section):
@@ -177,13 +135,13 @@ class Study(Section):
         None, ge=0, le=1, description="Bond equal neighbours with this probability, not always."
     )
     input: Literal["largest", "largest-minority", "spins"] = Field(
-        "largest", description="What PCA and the DANN see: a cluster's mask, or the raw spins."
+        "largest", description="What the learners see: a cluster's mask, or the raw spins."
     )
     learn_up_to: int | None = Field(
-        None, ge=2, description="Larger sizes skip PCA and the DANN, and keep no lattices."
+        None, ge=2, description="Larger sizes skip the learners, and keep no lattices."
     )
     measure_only: bool = Field(
-        False, description="Keep observables but no lattices. PCA and the DANN do not run."
+        False, description="Keep observables but no lattices. No learner runs."
     )
     target_error: Positive | None = Field(
         None,
@@ -198,6 +156,7 @@ class Study(Section):
     )
     pca: Pca = Pca()
     dann: Dann = Dann()
+    confusion: Confusion = Confusion()
     wrapping: Wrapping = Wrapping()
 
     @field_validator("sizes")
@@ -249,8 +208,11 @@ class Study(Section):
         return sorted({value for grid in grids for value in grid.values()})
 
     @property
-    def learners(self) -> bool:
-        return self.pca.enabled or self.dann.enabled
+    def learners(self) -> list[str]:
+        """The sections of those that are switched on."""
+        enabled = {"pca": self.pca.enabled, "dann": self.dann.enabled}
+        enabled["confusion"] = self.confusion.runs_beside(self.dann)
+        return [name for name in enabled if enabled[name]]
 
     @property
     def keeps_lattices(self) -> bool:
@@ -261,8 +223,8 @@ class Study(Section):
         return self.keeps_lattices and size <= (self.learn_up_to or size)
 
     def learns(self, size: int) -> bool:
-        """Whether PCA or the DANN sees this size."""
-        return self.learners and self.keeps(size)
+        """Whether the learners see this size."""
+        return bool(self.learners) and self.keeps(size)
 
     @property
     def learned_sizes(self) -> list[int]:

@@ -11,11 +11,11 @@ from prefect.cache_policies import NO_CACHE
 from spinperc_core.diagnostics import Diagnostics
 from spinperc_core.rpc.messages import blocks_from_message
 from spinperc_core.threads import Progress
-from spinperc_core.v1 import clusters_pb2, dann_pb2, pca_pb2, sampler_pb2
+from spinperc_core.v1 import clusters_pb2, sampler_pb2
 from spinperc_flows import orders
 from spinperc_flows.calls import Services
 from spinperc_flows.ledger import Completed
-from spinperc_flows.measurements import Curve, DannEvaluation, DannFit, PcaFit
+from spinperc_flows.measurements import Curve
 from spinperc_flows.orders import Order
 from spinperc_flows.study import Study
 
@@ -56,42 +56,6 @@ def label(job: Job, order: Order, sampled: sampler_pb2.SampleResult | None) -> C
 
 
 @service_task
-def pca(job: Job, size: int, inputs: dict[float, str]) -> tuple[str, PcaFit]:
-    study = job.study
-    # PCA's zero is the mean over what is fitted, so refined points would shift it.
-    uniform = study.scan.values() if study.scan else list(inputs)
-    fitted = [control for control in uniform if study.in_pca_window(control)]
-    others = [control for control in inputs if control not in fitted]
-    request = pca_pb2.DecomposeRequest(
-        fit=[inputs[control] for control in fitted],
-        transform=[inputs[control] for control in others],
-        components=study.pca.components,
-        solver=study.pca.solver,
-    )
-    result = job.call("pca", "Decompose", request)
-    projections = _curve(fitted + others, result.projections)
-    return result.model, PcaFit(size, list(result.explained_variance_ratio), fitted, projections)
-
-
-@service_task
-def train(job: Job, size: int, inputs: dict[float, str]) -> tuple[str, DannFit]:
-    result = job.call("dann", "Train", orders.train_request(job.study, inputs))
-    if not result.model:
-        return "", DannFit(size, None, [], result.reason)
-    ensemble, *alternatives = (
-        DannEvaluation(each.ranges.low, each.ranges.high, _curve(list(inputs), each.outputs))
-        for each in (result.ensemble, *result.alternatives)
-    )
-    return result.model, DannFit(size, ensemble, alternatives)
-
-
-@service_task
-def publish(job: Job, models: list[str]) -> int:
-    request = dann_pb2.PublishRequest(name=job.study.name, models=models)
-    return job.call("dann", "Publish", request).version
-
-
-@service_task
 def reweight(job: Job, censuses: list[tuple[float, str]]) -> Curve:
     sampled = sorted({control for control, _ in censuses})
     between = min(4, max(1, _MOST_REWEIGHTED // len(sampled)))
@@ -104,10 +68,10 @@ def reweight(job: Job, censuses: list[tuple[float, str]]) -> Curve:
     for control, census in censuses:
         request.censuses.add(dataset=census, control=control)
     estimates = job.call("clusters", "Reweight", request).estimates
-    return _curve([e.temperature for e in estimates], [e.observables for e in estimates])
+    return curve_of([e.temperature for e in estimates], [e.observables for e in estimates])
 
 
-def _curve(controls: list[float], messages: Any) -> Curve:
+def curve_of(controls: list[float], messages: Any) -> Curve:
     pairs = zip(controls, map(blocks_from_message, messages), strict=True)
     return dict(sorted(pairs, key=lambda pair: pair[0]))
 

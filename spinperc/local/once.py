@@ -90,6 +90,6 @@ def _services_of(study: Study) -> list[str]:
         "sampler": not study.imported,
         "clusters": True,
         "pca": learning and study.pca.enabled,
-        "dann": learning and study.dann.enabled,
+        "dann": learning and bool({"dann", "confusion"} & set(study.learners)),
     }
     return [name for name, used in needed.items() if used]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from spinperc_flows.study import Section, Study
+from spinperc_flows.section import Section
+from spinperc_flows.study import Study
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

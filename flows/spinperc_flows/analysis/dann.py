@@ -16,7 +16,8 @@ from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, resample, stacked, weights
 from spinperc_flows.analysis.transition import require_transition, steepest_point
 from spinperc_flows.measurements import DannEvaluation, DannFit
-from spinperc_flows.study import Interval, Study
+from spinperc_flows.section import Interval
+from spinperc_flows.study import Study
 from spinperc_scaling.collapse import Options, collapse_curves
 from spinperc_scaling.curves import Floats
 from spinperc_scaling.estimate import Estimate, NoEstimateError
