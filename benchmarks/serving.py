@@ -94,10 +94,10 @@ def _keras_ensemble() -> Any:
     ensemble = [plain_network(SIZE, random_weights(SIZE, seed)) for seed in range(MEMBERS)]
     predict = tf.function(
         lambda x: sum(tf.nn.softmax(each(x)[0])[:, 1] for each in ensemble) / MEMBERS,
-        input_signature=[tf.TensorSpec((None, SIZE, SIZE, SIZE, 1))],
+        input_signature=[tf.TensorSpec((None, SIZE, SIZE, SIZE), tf.uint8)],
         autograph=False,
     )
-    return lambda masks: predict(masks.mask()[..., None].astype(np.float32)).numpy()
+    return lambda masks: predict(masks.mask().view(np.uint8)).numpy()
 
 
 def offline(path: str) -> float:

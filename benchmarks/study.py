@@ -97,7 +97,7 @@ def _train(masks: np.ndarray, trainings: list, batch: int = 64) -> None:
     starts = np.repeat([2 * third, 0, third, third], batch // 4)  # hot, cold, and between
 
     def draw() -> np.ndarray:
-        return masks[starts + random.integers(third, size=batch), ..., None].astype(np.float32)
+        return masks[starts + random.integers(third, size=batch)].astype(np.uint8)
 
     for seed, (steps, evaluated) in enumerate(trainings):
         set_weights(network, random_weights(size, seed))

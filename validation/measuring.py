@@ -1,10 +1,12 @@
-"""A study's sampling, labelling and steering, through the real services but without Prefect."""
+"""A study's measurements and learners, through the real services but without Prefect."""
 
 import tempfile
 from contextlib import ExitStack
+from importlib import import_module
+from itertools import product
 from pathlib import Path
+from typing import Any
 
-from spinperc_clusters import service as clusters
 from spinperc_core.rpc.server import Service
 from spinperc_core.settings import Settings
 from spinperc_core.threads import no_progress
@@ -15,7 +17,7 @@ from spinperc_flows.measurements import Measurements
 from spinperc_flows.orders import Order, scan_orders
 from spinperc_flows.steering import Steering
 from spinperc_flows.study import Study
-from spinperc_sampler import service as sampler
+from spinperc_flows.learning import LEARNERS
 
 
 def measure(study: Study, reweight: bool = False) -> Measurements:
@@ -24,8 +26,10 @@ def measure(study: Study, reweight: bool = False) -> Measurements:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spinperc-")))
         settings = Settings(home=home, s3_endpoint=None, tls_certificate=None, tls_ca=None)
         addresses = {}
-        for name, module in (("sampler", sampler), ("clusters", clusters)):
-            service = Service(module.register, settings)
+        learners = study.learners if study.learned_sizes else []
+        # Imported only if needed, as the last takes TensorFlow.
+        for name in ("sampler", "clusters", *(("pca", "dann") if learners else ())):
+            service = Service(import_module(f"spinperc_{name}.service").register, settings)
             stack.callback(service.stop)
             addresses[f"{name}_address"] = service.address
         services = stack.enter_context(Services(settings.model_copy(update=addresses)))
@@ -44,4 +48,8 @@ def measure(study: Study, reweight: bool = False) -> Measurements:
             for size in study.sizes:
                 if censuses := [(each.order.control, each.census) for each in ledger.at(size)]:
                     reweighted[size] = tasks.reweight.fn(job, censuses)
-        return Measurements(study, ledger.points(), reweighted=reweighted)
+        fits: dict[str, Any] = {name: [] for name in learners}
+        for name, size in product(learners, study.learned_sizes):
+            inputs = {each.order.control: each.learners_input for each in ledger.at(size)}
+            fits[name].append(LEARNERS[name].fn(job, size, inputs)[1])
+        return Measurements(study, ledger.points(), reweighted=reweighted, **fits)

@@ -4,7 +4,7 @@ Samples of one Markov chain share a block, so errors found by resampling blocks 
 autocorrelation is left in the chains.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,19 @@ class Blocks:
             for name, values in columns.items()
         }
         return cls(np.bincount(block, minlength=BLOCKS), sums)
+
+    @staticmethod
+    def stacked(several: Sequence["Blocks"]) -> dict[str, NDArray]:
+        """As arrays to store, with a row for each."""
+        sums = {name: np.array([each.sums[name] for each in several]) for name in several[0].sums}
+        return {"counts": np.array([each.counts for each in several]), **sums}
+
+    @classmethod
+    def unstacked(cls, arrays: Mapping[str, NDArray]) -> list["Blocks"]:
+        return [
+            cls(counts, {name: rows[i] for name, rows in arrays.items() if name != "counts"})
+            for i, counts in enumerate(arrays["counts"])
+        ]
 
     def __add__(self, other: "Blocks") -> "Blocks":
         sums = {name: values + other.sums[name] for name, values in self.sums.items()}

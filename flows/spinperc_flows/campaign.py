@@ -99,10 +99,10 @@ class Campaign:
 
     def _learn(self, size: int) -> None:
         inputs = {d.order.control: d.learners_input for d in self.ledger.at(size)}
-        for stage, submit in LEARNERS.items():
+        for stage, task in LEARNERS.items():
             if progress := self._learning_progress.get((stage, size)):
                 job = self._job(f"{stage} L={size}", progress)
-                self._learning[stage][size] = submit(job, size, inputs)
+                self._learning[stage][size] = task.submit(job, size, inputs)
 
     def _reweight(self) -> dict[int, PrefectFuture[Any]]:
         # Nothing says that imported lattices follow our Hamiltonian.

@@ -1,12 +1,9 @@
 """The learners' tasks. Each takes one size, as soon as all its lattices are labelled."""
 
-from collections.abc import Callable
-from typing import Any
+from prefect import Task
 
-from prefect.futures import PrefectFuture
-
-from spinperc_core.v1 import dann_pb2, pca_pb2
-from spinperc_flows.measurements import DannEvaluation, DannFit, PcaFit
+from spinperc_core.v1 import common_pb2, dann_pb2, pca_pb2
+from spinperc_flows.measurements import ConfusionFit, DannEvaluation, DannFit, PcaFit
 from spinperc_flows.study import Study
 from spinperc_flows.tasks import Job, curve_of, service_task
 
@@ -31,14 +28,26 @@ def pca(job: Job, size: int, inputs: dict[float, str]) -> tuple[str, PcaFit]:
 
 @service_task
 def train(job: Job, size: int, inputs: dict[float, str]) -> tuple[str, DannFit]:
-    result = job.call("dann", "Train", train_request(job.study, inputs))
+    result = job.call("dann", "Train", train_request(job.study, size, inputs))
     if not result.model:
         return "", DannFit(size, None, [], result.reason)
-    ensemble, *alternatives = (
-        DannEvaluation(each.ranges.low, each.ranges.high, curve_of(list(inputs), each.outputs))
-        for each in (result.ensemble, *result.alternatives)
-    )
-    return result.model, DannFit(size, ensemble, alternatives)
+
+    def evaluation(message: dann_pb2.TrainResult.Evaluation) -> DannEvaluation:
+        low, high = message.ranges.low, message.ranges.high
+        members = [[own.low, own.high] for own in message.member_ranges]
+        outputs = curve_of(list(inputs), message.outputs)
+        return DannEvaluation(low, high, outputs, message.choice, members)
+
+    ensemble, control = evaluation(result.ensemble), evaluation(result.without_adversary)
+    alternatives = list(map(evaluation, result.alternatives))
+    return result.model, DannFit(size, ensemble, alternatives, without_adversary=control)
+
+
+@service_task
+def confuse(job: Job, size: int, inputs: dict[float, str]) -> tuple[str, ConfusionFit]:
+    request = dann_pb2.ConfuseRequest(points=_points(inputs), seed=job.study.seed)
+    result = job.call("dann", "Confuse", request)
+    return result.dataset, ConfusionFit(size, curve_of(list(inputs), result.outputs))
 
 
 @service_task
@@ -47,20 +56,24 @@ def publish(job: Job, models: list[str]) -> int:
     return job.call("dann", "Publish", request).version
 
 
-def train_request(study: Study, inputs: dict[float, str]) -> dann_pb2.TrainRequest:
-    request = dann_pb2.TrainRequest(
+def train_request(study: Study, size: int, inputs: dict[float, str]) -> dann_pb2.TrainRequest:
+    ranges = study.dann.ranges_at(size)
+    return dann_pb2.TrainRequest(
+        points=_points(inputs),
         seed=study.seed,
         input=study.system.learners_input,
         bond_probability=study.bond_probability,
         ordered_at_high=study.system.parameter != "temperature",
         masks_only=study.clusters == "fk",
-        **study.dann.model_dump(exclude={"enabled"}),
+        ranges=dann_pb2.LabelledRanges(low=ranges.low, high=ranges.high) if ranges else None,
+        **study.dann.model_dump(exclude={"enabled", "ranges"}),
     )
-    for control, dataset in inputs.items():
-        request.points.add(dataset=dataset, control=control)
-    return request
+
+
+def _points(inputs: dict[float, str]) -> list[common_pb2.Point]:
+    return [common_pb2.Point(dataset=inputs[control], control=control) for control in inputs]
 
 
 # By the name of the study's section, and of the field of Measurements. Each task returns the
 # reference of what it stored, and its fit.
-LEARNERS: dict[str, Callable[..., PrefectFuture[Any]]] = {"pca": pca.submit, "dann": train.submit}
+LEARNERS: dict[str, Task] = {"pca": pca, "dann": train, "confusion": confuse}

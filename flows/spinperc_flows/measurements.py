@@ -36,11 +36,16 @@ class PcaFit:
 
 @dataclass(frozen=True)
 class DannEvaluation:
-    """Networks trained with labels up to `low` and from `high`. dann.proto names the outputs."""
+    """Networks trained with labels up to `low` and from `high`. dann.proto names the outputs.
+
+    Those two are the means of `member_ranges`. `choice` says what an alternative does differently.
+    """
 
     low: float
     high: float
     outputs: Curve
+    choice: str = ""
+    member_ranges: list[list[float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,15 @@ class DannFit:
     ensemble: DannEvaluation | None
     alternatives: list[DannEvaluation]
     reason: str = ""
+    without_adversary: DannEvaluation | None = None
+
+
+@dataclass(frozen=True)
+class ConfusionFit:
+    """One size. dann.proto names the outputs."""
+
+    size: int
+    outputs: Curve
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,7 @@ class Measurements:
     points: list[Point]  # by size, then by control value
     pca: list[PcaFit] = field(default_factory=list)
     dann: list[DannFit] = field(default_factory=list)
+    confusion: list[ConfusionFit] = field(default_factory=list)
     reweighted: dict[int, Curve] = field(default_factory=dict)  # by size; not independent points
     snapshots: list[Snapshot] = field(default_factory=list)
     steering: str = ""  # why a study with a target_error stopped, as a sentence

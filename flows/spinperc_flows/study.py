@@ -211,7 +211,8 @@ class Study(Section):
     def learners(self) -> list[str]:
         """The sections of those that are switched on."""
         enabled = {"pca": self.pca.enabled, "dann": self.dann.enabled}
-        enabled["confusion"] = self.confusion.runs_beside(self.dann)
+        unset = self.confusion.enabled is None
+        enabled["confusion"] = any(enabled.values()) if unset else bool(self.confusion.enabled)
         return [name for name in enabled if enabled[name]]
 
     @property

@@ -16,7 +16,17 @@ from spinperc_core.store.datasets import Dataset, find_dataset
 from spinperc_dann import registry
 
 # The bucket may hold other things too, and those are left alone.
-FOLDERS = ("imports", "lattices", "masks", "census", "pca", "models", "files", "partial")
+FOLDERS = (
+    "imports",
+    "lattices",
+    "masks",
+    "census",
+    "pca",
+    "models",
+    "confusion",
+    "files",
+    "partial",
+)
 _OURS = re.compile(r"[a-z]+/[0-9a-f]{32}(\.json|\.npz|/.+)?")
 
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from spinperc_core.v1 import common_pb2 as spinperc_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16spinperc/v1/dann.proto\x12\x0bspinperc.v1\x1a\x18spinperc/v1/common.proto\"+\n\x0eLabelledRanges\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x0c\n\x04high\x18\x02 \x01(\x01\"\xb5\x02\n\x0cTrainRequest\x12\"\n\x06points\x18\x01 \x03(\x0b\x32\x12.spinperc.v1.Point\x12\x0c\n\x04seed\x18\x02 \x01(\x04\x12\r\n\x05input\x18\x03 \x01(\t\x12\x1d\n\x10\x62ond_probability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\x0fordered_at_high\x18\x05 \x01(\x08\x12+\n\x06ranges\x18\x06 \x01(\x0b\x32\x1b.spinperc.v1.LabelledRanges\x12\x0f\n\x07members\x18\x07 \x01(\r\x12\r\n\x05steps\x18\x08 \x01(\r\x12\x12\n\nbatch_size\x18\t \x01(\r\x12\x15\n\x08reversal\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x12\n\nmasks_only\x18\x0b \x01(\x08\x42\x13\n\x11_bond_probabilityB\x0b\n\t_reversal\"\xff\x01\n\x0bTrainResult\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x35\n\x08\x65nsemble\x18\x03 \x01(\x0b\x32#.spinperc.v1.TrainResult.Evaluation\x12\x39\n\x0c\x61lternatives\x18\x04 \x03(\x0b\x32#.spinperc.v1.TrainResult.Evaluation\x1a_\n\nEvaluation\x12+\n\x06ranges\x18\x01 \x01(\x0b\x32\x1b.spinperc.v1.LabelledRanges\x12$\n\x07outputs\x18\x02 \x03(\x0b\x32\x13.spinperc.v1.Blocks\"o\n\rTrainResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12*\n\x06result\x18\x02 \x01(\x0b\x32\x18.spinperc.v1.TrainResultH\x00\x42\x07\n\x05\x65vent\".\n\x0ePublishRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06models\x18\x02 \x03(\t\" \n\rPublishResult\x12\x0f\n\x07version\x18\x01 \x01(\x04\"s\n\x0fPublishResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12,\n\x06result\x18\x02 \x01(\x0b\x32\x1a.spinperc.v1.PublishResultH\x00\x42\x07\n\x05\x65vent2\x90\x01\n\x04\x44\x61nn\x12@\n\x05Train\x12\x19.spinperc.v1.TrainRequest\x1a\x1a.spinperc.v1.TrainResponse0\x01\x12\x46\n\x07Publish\x12\x1b.spinperc.v1.PublishRequest\x1a\x1c.spinperc.v1.PublishResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16spinperc/v1/dann.proto\x12\x0bspinperc.v1\x1a\x18spinperc/v1/common.proto\"+\n\x0eLabelledRanges\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x0c\n\x04high\x18\x02 \x01(\x01\"\xc5\x02\n\x0cTrainRequest\x12\"\n\x06points\x18\x01 \x03(\x0b\x32\x12.spinperc.v1.Point\x12\x0c\n\x04seed\x18\x02 \x01(\x04\x12\r\n\x05input\x18\x03 \x01(\t\x12\x1d\n\x10\x62ond_probability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\x0fordered_at_high\x18\x05 \x01(\x08\x12+\n\x06ranges\x18\x06 \x01(\x0b\x32\x1b.spinperc.v1.LabelledRanges\x12\x0f\n\x07members\x18\x07 \x01(\r\x12\r\n\x05steps\x18\x08 \x01(\r\x12\x12\n\nbatch_size\x18\t \x01(\r\x12\x15\n\x08reversal\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x12\n\nmasks_only\x18\x0b \x01(\x08\x12\x0e\n\x06search\x18\x0c \x01(\tB\x13\n\x11_bond_probabilityB\x0b\n\t_reversal\"\x84\x03\n\x0bTrainResult\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x35\n\x08\x65nsemble\x18\x03 \x01(\x0b\x32#.spinperc.v1.TrainResult.Evaluation\x12\x39\n\x0c\x61lternatives\x18\x04 \x03(\x0b\x32#.spinperc.v1.TrainResult.Evaluation\x12>\n\x11without_adversary\x18\x05 \x01(\x0b\x32#.spinperc.v1.TrainResult.Evaluation\x1a\xa3\x01\n\nEvaluation\x12+\n\x06ranges\x18\x01 \x01(\x0b\x32\x1b.spinperc.v1.LabelledRanges\x12$\n\x07outputs\x18\x02 \x03(\x0b\x32\x13.spinperc.v1.Blocks\x12\x32\n\rmember_ranges\x18\x03 \x03(\x0b\x32\x1b.spinperc.v1.LabelledRanges\x12\x0e\n\x06\x63hoice\x18\x04 \x01(\t\"o\n\rTrainResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12*\n\x06result\x18\x02 \x01(\x0b\x32\x18.spinperc.v1.TrainResultH\x00\x42\x07\n\x05\x65vent\"B\n\x0e\x43onfuseRequest\x12\"\n\x06points\x18\x01 \x03(\x0b\x32\x12.spinperc.v1.Point\x12\x0c\n\x04seed\x18\x02 \x01(\x04\"F\n\rConfuseResult\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12$\n\x07outputs\x18\x02 \x03(\x0b\x32\x13.spinperc.v1.Blocks\"s\n\x0f\x43onfuseResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12,\n\x06result\x18\x02 \x01(\x0b\x32\x1a.spinperc.v1.ConfuseResultH\x00\x42\x07\n\x05\x65vent\".\n\x0ePublishRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06models\x18\x02 \x03(\t\" \n\rPublishResult\x12\x0f\n\x07version\x18\x01 \x01(\x04\"s\n\x0fPublishResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.spinperc.v1.ProgressH\x00\x12,\n\x06result\x18\x02 \x01(\x0b\x32\x1a.spinperc.v1.PublishResultH\x00\x42\x07\n\x05\x65vent2\xd8\x01\n\x04\x44\x61nn\x12@\n\x05Train\x12\x19.spinperc.v1.TrainRequest\x1a\x1a.spinperc.v1.TrainResponse0\x01\x12\x46\n\x07Publish\x12\x1b.spinperc.v1.PublishRequest\x1a\x1c.spinperc.v1.PublishResponse0\x01\x12\x46\n\x07\x43onfuse\x12\x1b.spinperc.v1.ConfuseRequest\x1a\x1c.spinperc.v1.ConfuseResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,19 +35,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LABELLEDRANGES']._serialized_start=65
   _globals['_LABELLEDRANGES']._serialized_end=108
   _globals['_TRAINREQUEST']._serialized_start=111
-  _globals['_TRAINREQUEST']._serialized_end=420
-  _globals['_TRAINRESULT']._serialized_start=423
-  _globals['_TRAINRESULT']._serialized_end=678
-  _globals['_TRAINRESULT_EVALUATION']._serialized_start=583
-  _globals['_TRAINRESULT_EVALUATION']._serialized_end=678
-  _globals['_TRAINRESPONSE']._serialized_start=680
-  _globals['_TRAINRESPONSE']._serialized_end=791
-  _globals['_PUBLISHREQUEST']._serialized_start=793
-  _globals['_PUBLISHREQUEST']._serialized_end=839
-  _globals['_PUBLISHRESULT']._serialized_start=841
-  _globals['_PUBLISHRESULT']._serialized_end=873
-  _globals['_PUBLISHRESPONSE']._serialized_start=875
-  _globals['_PUBLISHRESPONSE']._serialized_end=990
-  _globals['_DANN']._serialized_start=993
-  _globals['_DANN']._serialized_end=1137
+  _globals['_TRAINREQUEST']._serialized_end=436
+  _globals['_TRAINRESULT']._serialized_start=439
+  _globals['_TRAINRESULT']._serialized_end=827
+  _globals['_TRAINRESULT_EVALUATION']._serialized_start=664
+  _globals['_TRAINRESULT_EVALUATION']._serialized_end=827
+  _globals['_TRAINRESPONSE']._serialized_start=829
+  _globals['_TRAINRESPONSE']._serialized_end=940
+  _globals['_CONFUSEREQUEST']._serialized_start=942
+  _globals['_CONFUSEREQUEST']._serialized_end=1008
+  _globals['_CONFUSERESULT']._serialized_start=1010
+  _globals['_CONFUSERESULT']._serialized_end=1080
+  _globals['_CONFUSERESPONSE']._serialized_start=1082
+  _globals['_CONFUSERESPONSE']._serialized_end=1197
+  _globals['_PUBLISHREQUEST']._serialized_start=1199
+  _globals['_PUBLISHREQUEST']._serialized_end=1245
+  _globals['_PUBLISHRESULT']._serialized_start=1247
+  _globals['_PUBLISHRESULT']._serialized_end=1279
+  _globals['_PUBLISHRESPONSE']._serialized_start=1281
+  _globals['_PUBLISHRESPONSE']._serialized_end=1396
+  _globals['_DANN']._serialized_start=1399
+  _globals['_DANN']._serialized_end=1615
 # @@protoc_insertion_point(module_scope)

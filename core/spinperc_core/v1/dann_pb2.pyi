@@ -16,7 +16,7 @@ class LabelledRanges(_message.Message):
     def __init__(self, low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
 
 class TrainRequest(_message.Message):
-    __slots__ = ("points", "seed", "input", "bond_probability", "ordered_at_high", "ranges", "members", "steps", "batch_size", "reversal", "masks_only")
+    __slots__ = ("points", "seed", "input", "bond_probability", "ordered_at_high", "ranges", "members", "steps", "batch_size", "reversal", "masks_only", "search")
     POINTS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     INPUT_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +28,7 @@ class TrainRequest(_message.Message):
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     REVERSAL_FIELD_NUMBER: _ClassVar[int]
     MASKS_ONLY_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_FIELD_NUMBER: _ClassVar[int]
     points: _containers.RepeatedCompositeFieldContainer[_common_pb2.Point]
     seed: int
     input: str
@@ -39,26 +40,33 @@ class TrainRequest(_message.Message):
     batch_size: int
     reversal: float
     masks_only: bool
-    def __init__(self, points: _Optional[_Iterable[_Union[_common_pb2.Point, _Mapping]]] = ..., seed: _Optional[int] = ..., input: _Optional[str] = ..., bond_probability: _Optional[float] = ..., ordered_at_high: _Optional[bool] = ..., ranges: _Optional[_Union[LabelledRanges, _Mapping]] = ..., members: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., reversal: _Optional[float] = ..., masks_only: _Optional[bool] = ...) -> None: ...
+    search: str
+    def __init__(self, points: _Optional[_Iterable[_Union[_common_pb2.Point, _Mapping]]] = ..., seed: _Optional[int] = ..., input: _Optional[str] = ..., bond_probability: _Optional[float] = ..., ordered_at_high: _Optional[bool] = ..., ranges: _Optional[_Union[LabelledRanges, _Mapping]] = ..., members: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., reversal: _Optional[float] = ..., masks_only: _Optional[bool] = ..., search: _Optional[str] = ...) -> None: ...
 
 class TrainResult(_message.Message):
-    __slots__ = ("model", "reason", "ensemble", "alternatives")
+    __slots__ = ("model", "reason", "ensemble", "alternatives", "without_adversary")
     class Evaluation(_message.Message):
-        __slots__ = ("ranges", "outputs")
+        __slots__ = ("ranges", "outputs", "member_ranges", "choice")
         RANGES_FIELD_NUMBER: _ClassVar[int]
         OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+        MEMBER_RANGES_FIELD_NUMBER: _ClassVar[int]
+        CHOICE_FIELD_NUMBER: _ClassVar[int]
         ranges: LabelledRanges
         outputs: _containers.RepeatedCompositeFieldContainer[_common_pb2.Blocks]
-        def __init__(self, ranges: _Optional[_Union[LabelledRanges, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[_common_pb2.Blocks, _Mapping]]] = ...) -> None: ...
+        member_ranges: _containers.RepeatedCompositeFieldContainer[LabelledRanges]
+        choice: str
+        def __init__(self, ranges: _Optional[_Union[LabelledRanges, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[_common_pb2.Blocks, _Mapping]]] = ..., member_ranges: _Optional[_Iterable[_Union[LabelledRanges, _Mapping]]] = ..., choice: _Optional[str] = ...) -> None: ...
     MODEL_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     ENSEMBLE_FIELD_NUMBER: _ClassVar[int]
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
+    WITHOUT_ADVERSARY_FIELD_NUMBER: _ClassVar[int]
     model: str
     reason: str
     ensemble: TrainResult.Evaluation
     alternatives: _containers.RepeatedCompositeFieldContainer[TrainResult.Evaluation]
-    def __init__(self, model: _Optional[str] = ..., reason: _Optional[str] = ..., ensemble: _Optional[_Union[TrainResult.Evaluation, _Mapping]] = ..., alternatives: _Optional[_Iterable[_Union[TrainResult.Evaluation, _Mapping]]] = ...) -> None: ...
+    without_adversary: TrainResult.Evaluation
+    def __init__(self, model: _Optional[str] = ..., reason: _Optional[str] = ..., ensemble: _Optional[_Union[TrainResult.Evaluation, _Mapping]] = ..., alternatives: _Optional[_Iterable[_Union[TrainResult.Evaluation, _Mapping]]] = ..., without_adversary: _Optional[_Union[TrainResult.Evaluation, _Mapping]] = ...) -> None: ...
 
 class TrainResponse(_message.Message):
     __slots__ = ("progress", "result")
@@ -67,6 +75,30 @@ class TrainResponse(_message.Message):
     progress: _common_pb2.Progress
     result: TrainResult
     def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., result: _Optional[_Union[TrainResult, _Mapping]] = ...) -> None: ...
+
+class ConfuseRequest(_message.Message):
+    __slots__ = ("points", "seed")
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    points: _containers.RepeatedCompositeFieldContainer[_common_pb2.Point]
+    seed: int
+    def __init__(self, points: _Optional[_Iterable[_Union[_common_pb2.Point, _Mapping]]] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class ConfuseResult(_message.Message):
+    __slots__ = ("dataset", "outputs")
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    outputs: _containers.RepeatedCompositeFieldContainer[_common_pb2.Blocks]
+    def __init__(self, dataset: _Optional[str] = ..., outputs: _Optional[_Iterable[_Union[_common_pb2.Blocks, _Mapping]]] = ...) -> None: ...
+
+class ConfuseResponse(_message.Message):
+    __slots__ = ("progress", "result")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    progress: _common_pb2.Progress
+    result: ConfuseResult
+    def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., result: _Optional[_Union[ConfuseResult, _Mapping]] = ...) -> None: ...
 
 class PublishRequest(_message.Message):
     __slots__ = ("name", "models")

@@ -46,6 +46,11 @@ class DannStub:
                 request_serializer=spinperc_dot_v1_dot_dann__pb2.PublishRequest.SerializeToString,
                 response_deserializer=spinperc_dot_v1_dot_dann__pb2.PublishResponse.FromString,
                 _registered_method=True)
+        self.Confuse = channel.unary_stream(
+                '/spinperc.v1.Dann/Confuse',
+                request_serializer=spinperc_dot_v1_dot_dann__pb2.ConfuseRequest.SerializeToString,
+                response_deserializer=spinperc_dot_v1_dot_dann__pb2.ConfuseResponse.FromString,
+                _registered_method=True)
 
 
 class DannServicer:
@@ -69,6 +74,13 @@ class DannServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Confuse(self, request, context):
+        """Learning by confusion, for one size: a head for each split of the scan, with no labels.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DannServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -81,6 +93,11 @@ def add_DannServicer_to_server(servicer, server):
                     servicer.Publish,
                     request_deserializer=spinperc_dot_v1_dot_dann__pb2.PublishRequest.FromString,
                     response_serializer=spinperc_dot_v1_dot_dann__pb2.PublishResponse.SerializeToString,
+            ),
+            'Confuse': grpc.unary_stream_rpc_method_handler(
+                    servicer.Confuse,
+                    request_deserializer=spinperc_dot_v1_dot_dann__pb2.ConfuseRequest.FromString,
+                    response_serializer=spinperc_dot_v1_dot_dann__pb2.ConfuseResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -139,6 +156,33 @@ class Dann:
             '/spinperc.v1.Dann/Publish',
             spinperc_dot_v1_dot_dann__pb2.PublishRequest.SerializeToString,
             spinperc_dot_v1_dot_dann__pb2.PublishResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Confuse(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/spinperc.v1.Dann/Confuse',
+            spinperc_dot_v1_dot_dann__pb2.ConfuseRequest.SerializeToString,
+            spinperc_dot_v1_dot_dann__pb2.ConfuseResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,8 +1,8 @@
-"""What PCA and the DANN share: T(L) from a level crossing, and its extrapolation in 1/L."""
+"""What the learners share: T(L), from a level crossing or otherwise, and its extrapolation."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from spinperc_flows.refusals import FEWEST_SIZES
 from spinperc_flows.study import Study
 from spinperc_scaling.crossing import changes_sign, zero_crossing
 from spinperc_scaling.estimate import Estimate
-from spinperc_scaling.extrapolation import Line, extrapolate
+from spinperc_scaling.extrapolation import PowerLaw, extrapolate
+from spinperc_scaling.curves import Floats
 
-# T(L) − T_p goes as L^(−1/ν). These 1/ν are the furthest from 1 of the Ising and percolation ones.
-_OTHER_POWER = {2: 0.75, 3: 1.6}
+# T(L) − T_p goes as L^(−1/ν). 1/ν is at most the dimension, which it is at first order.
+_LEAST_POWER = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Extrapolation:
 
     crossings: dict[int, Estimate] = field(default_factory=dict)
     missing: dict[int, str] = field(default_factory=dict)
-    line: Line | None = None
+    line: PowerLaw | None = None
     variants: list[Variant] = field(default_factory=list)
     threshold: Estimate | None = None
     reason: str | None = None
@@ -75,25 +76,33 @@ def extrapolate_crossings(
 
     moved = {key: [root(size, other.get(size)) for size in roots] for key, other in others.items()}
     moved["interpolation", "straight lines"] = [root(size, curves[size], False) for size in roots]
+    return replace(extrapolate_places(study, roots, moved), missing=missing)
+
+
+def extrapolate_places(
+    study: Study, places: Mapping[int, Floats], moved: Mapping[tuple[str, str], list[float]]
+) -> Extrapolation:
+    """From each size's resampled T(L). `moved` has T(L) under other choices, in the same order."""
     crossings = {}
-    for i, (size, resampled) in enumerate(roots.items()):
+    for i, (size, resampled) in enumerate(places.items()):
         shift = systematic(resampled[0], (Variant(*key, moved[key][i]) for key in moved))
         crossings[size] = Estimate(resampled[0], resampled[1:].std(ddof=1), shift)
-    if len(roots) < FEWEST_SIZES:
-        reason = f"extrapolation needs a crossing at {FEWEST_SIZES} sizes, not {len(roots)}"
-        return Extrapolation(crossings, missing, reason=reason)
+    if len(places) < FEWEST_SIZES:
+        reason = f"extrapolation needs a crossing at {FEWEST_SIZES} sizes, not {len(places)}"
+        return Extrapolation(crossings, reason=reason)
 
-    sizes, values = np.array(list(roots), float), np.column_stack(list(roots.values()))
-    line = extrapolate(sizes, values)
+    sizes, values = np.array(list(places), float), np.column_stack(list(places.values()))
+    free = _LEAST_POWER, study.dim
+    line = extrapolate(sizes, values, *free)
     variants = [
-        Variant(*key, extrapolate(sizes, values - values[0] + moved[key]).intercept)
+        Variant(*key, extrapolate(sizes, values - values[0] + moved[key], *free).intercept)
         for key in moved
     ]
-    power = _OTHER_POWER[study.dim]
+    without_smallest = free if len(sizes) > FEWEST_SIZES else (line.power, line.power)
     forms = {
-        f"linear in L^(−{power})": extrapolate(sizes, values, power),
-        "without the smallest size": extrapolate(sizes[1:], values[:, 1:]),
+        "a straight line in 1/L": extrapolate(sizes, values, 1, 1),
+        "without the smallest size": extrapolate(sizes[1:], values[:, 1:], *without_smallest),
     }
     variants += [Variant("form", choice, form.intercept) for choice, form in forms.items()]
     threshold = Estimate(line.intercept, line.error, systematic(line.intercept, variants))
-    return Extrapolation(crossings, missing, line, variants, threshold)
+    return Extrapolation(crossings, line=line, variants=variants, threshold=threshold)

@@ -1,10 +1,11 @@
 """Convolution and max-pooling of binary lattices by table look-up, and the gradient of both.
 
-Two rows of four sites make one byte, a *window*. A 4³ patch is eight windows (a 4² patch is two),
-so its response in all 16 filters is the sum of eight rows of a table, each row one vector.
+A pooling cell sees 5 × 5 rows of five sites. The five bits of a row pick one vector of a table:
+that row's part of the response of all 16 filters, at both of the cell's places along the row. The
+filters are whole multiples of a step, so these are 16-bit integers, and their sums are exact.
 
-Each response carries its corner of the pooling cell in the three lowest bits of its mantissa. The
-maximum therefore says where it came from, at a relative cost of 10⁻⁶ in its value.
+For training, each response carries its corner of the cell in its three lowest bits. The maximum
+therefore says where it came from.
 """
 
 from functools import lru_cache
@@ -17,25 +18,26 @@ from spinperc_core.jit import inline, kernel
 from spinperc_core.simd import Vector, broadcast, load, reinterpret, store
 from spinperc_dann.vectors import (
     Floats,
+    add_where,
     aligned_floats,
-    load_halves,
     maximum,
     multiply_add,
-    where_positive,
+    to_floats,
 )
-from spinperc_dann.weights import FILTERS, pooled_side
+from spinperc_dann.weights import FILTERS, WIDTH, pooled_side
 
 Bytes = NDArray[np.uint8]
+Shorts = NDArray[np.uint16]
 
-_BITS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
+CORNER_BITS = 3
+_ROW_VALUES, _LANES = 32, 2 * FILTERS
 _CHUNK = 128  # cells that are summed in float32, and that stay in the first-level cache
 
 
 class Offsets(NamedTuple):
     """Offsets in a flattened lattice."""
 
-    cells: NDArray[np.uint32]  # of the first patch of each pooling cell
-    corners: NDArray[np.uint32]  # from there to each of the cell's patches
+    cells: NDArray[np.uint32]  # of the first site of each pooling cell
     row: np.uint64
     plane: np.uint64  # 0 in 2D
 
@@ -44,147 +46,183 @@ class Offsets(NamedTuple):
 def offsets_in(shape: tuple[int, ...]) -> Offsets:
     sites = np.arange(np.prod(shape), dtype=np.uint32).reshape(shape)
     cells = sites[tuple(slice(0, 2 * pooled_side(side), 2) for side in shape)].flatten()
-    corners = sites[(slice(2),) * len(shape)].flatten()
     plane = shape[1] * shape[2] if len(shape) == 3 else 0
-    return Offsets(cells, corners, np.uint64(shape[-1]), np.uint64(plane))
+    return Offsets(cells, np.uint64(shape[-1]), np.uint64(plane))
 
 
-def lookup_table(filters: Floats) -> Floats:
-    """The response to each of the 256 values of each window of a patch."""
-    by_window = filters.reshape(-1, 8, FILTERS)
-    return np.matmul(_BITS, by_window, out=aligned_floats(len(by_window), 256, FILTERS))
-
-
-def windows_of(sites: Bytes) -> Bytes:
-    """The window that starts at each site of 0/1 lattices; shape (count, sites)."""
-    windows = np.zeros(sites.size, np.uint8)
-    _fill_windows(sites.reshape(-1), sites.shape[-1], windows)
-    return windows.reshape(len(sites), -1)
+def empty_tables(count: int) -> tuple[Shorts, Floats]:
+    """Room for what `tabulate` makes of so many networks' filters."""
+    tables = aligned_floats(count, WIDTH**2 * _ROW_VALUES * FILTERS).view(np.uint16)
+    return tables, aligned_floats(count, 2, FILTERS)
 
 
 @kernel
-def _fill_windows(sites: Bytes, size: int, windows: Bytes) -> None:
-    upper, lower = sites, sites[size:]
-    for i in range(len(lower) - 3):
-        first = upper[i] | upper[i + 1] << 1 | upper[i + 2] << 2 | upper[i + 3] << 3
-        second = lower[i] | lower[i + 1] << 1 | lower[i + 2] << 2 | lower[i + 3] << 3
-        windows[i] = first | second << 4
+def filter_steps(filters: Floats, spare_bits: int) -> Floats:
+    """For each filter, the least power of two in whose units all its responses fit the table."""
+    taps = filters.reshape(-1, FILTERS)
+    room = (1 << 16 - spare_bits) - len(taps)  # rounding may add half a step to each tap
+    steps = np.empty(FILTERS, np.float32)
+    for f in range(FILTERS):
+        span = 1e-20
+        for tap in range(len(taps)):
+            span += abs(taps[tap, f])
+        steps[f] = 2.0 ** np.ceil(np.log2(span / room))
+    return steps
+
+
+def rounded_filters(filters: Floats) -> Floats:
+    """As training sees them. A table holds these exactly."""
+    steps = filter_steps(filters, CORNER_BITS)
+    return np.rint(filters / steps) * steps
+
+
+@kernel
+def tabulate(filters: Floats, spare_bits: int, table: Shorts, units: Floats) -> None:
+    """A sum s of the table's entries stands for the response units[0]·s + units[1]."""
+    taps, steps = filters.reshape(-1, FILTERS), filter_steps(filters, spare_bits)
+    whole, lowest = np.zeros((len(taps) + 1, 2, _LANES), np.uint16), np.zeros(FILTERS, np.int64)
+    for tap in range(len(taps)):
+        for f in range(FILTERS):
+            value = np.int64(np.rint(taps[tap, f] / steps[f])) << spare_bits
+            whole[tap, 0, 2 * f] = whole[tap, 1, 2 * f + 1] = value  # at the first, second place
+            lowest[f] += min(value, 0)
+    for f in range(FILTERS):
+        units[0, f] = steps[f] / (1 << spare_bits)
+        # A response of 0 with its corner's bits would be a subnormal number, which is slow.
+        units[1, f] = lowest[f] * units[0, f] + (steps[f] / 128 if spare_bits else 0)
+        whole[-1, 0, 2 * f] = whole[-1, 0, 2 * f + 1] = -lowest[f]
+    zero = broadcast(np.uint16(0))
+    for row in range(len(taps) // WIDTH):
+        start = row * _ROW_VALUES * _LANES
+        store(table, start, zero if row else load(whole, 2 * len(taps) * _LANES))
+        for site in range(WIDTH + 1):  # the entries with this site set, from those without
+            at, added = 2 * (row * WIDTH + site) * _LANES, zero
+            if site < WIDTH:
+                added += load(whole, at)
+            if site > 0:
+                added += load(whole, at - _LANES)
+            for entry in range(start, start + (_LANES << site), _LANES):
+                store(table, entry + (_LANES << site), load(table, entry) + added)
+
+
+@kernel
+def encode_rows(sites: Bytes, rows: Bytes) -> None:
+    """The five bits from each site on, times 8, which makes a look-up one instruction."""
+    for i in range(len(sites) - 4):
+        low = sites[i] << 3 | sites[i + 1] << 4 | sites[i + 2] << 5
+        rows[i] = low | sites[i + 3] << 6 | sites[i + 4] << 7
 
 
 @inline
-def _layer_response(windows: Bytes, table: Floats, site: int, row: int, layer: int) -> Vector:
-    upper = load(table, (512 * layer + windows[site]) * FILTERS)
-    return upper + load(table, (512 * layer + 256 + windows[site + row + row]) * FILTERS)
-
-
-@kernel
-def convolve_and_pool(
-    windows: Bytes, table: Floats, cells: NDArray, corners: NDArray, row: int, plane: int,
-    pooled: Floats,
-) -> None:  # fmt: skip
-    """Fill `pooled`, shape (count, cells × FILTERS), in the order of Keras's Flatten."""
-    for lattice in range(len(windows)):
-        own, out = windows[lattice], pooled[lattice]
-        for cell in range(len(cells)):
-            best = broadcast(np.float32(-np.inf))
-            for corner in range(len(corners)):
-                site = np.uint64(cells[cell] + corners[corner])
-                response = _layer_response(own, table, site, row, 0)
-                if plane:
-                    far = site + plane + plane
-                    response += _layer_response(own, table, site + plane, row, 1)
-                    response += _layer_response(own, table, far, row, 2) + _layer_response(
-                        own, table, far + plane, row, 3
-                    )
-                marked = reinterpret(response, np.uint32) & ~7 | corner
-                best = maximum(reinterpret(marked, np.float32), best)
-            store(out, cell * FILTERS, best)
-
-
-@kernel
-def moments(pooled: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The mean and the variance of each filter."""
-    count = pooled.size // FILTERS
-    sums, part = np.zeros(2 * FILTERS), np.empty(2 * FILTERS, np.float32)
-    for start in range(0, count, _CHUNK):
-        first = second = broadcast(np.float32(0))
-        for i in range(start, min(start + _CHUNK, count)):
-            value = load(pooled, i * FILTERS)
-            first += value
-            second += value * value
-        store(part, 0, first)
-        store(part, FILTERS, second)
-        for i in range(2 * FILTERS):
-            sums[i] += part[i] / count
-    for i in range(FILTERS):
-        sums[FILTERS + i] = max(sums[FILTERS + i] - sums[i] ** 2, 0.0)
-    return sums[:FILTERS], sums[FILTERS:]
-
-
-@kernel
-def activate(pooled: Floats, scale: Floats, shift: Floats, out: Floats) -> None:
-    """out = ReLU(scale·pooled + shift), filter by filter."""
-    a, b, zero = load(scale, 0), load(shift, 0), broadcast(np.float32(0))
-    for i in range(0, pooled.size, FILTERS):
-        store(out, i, maximum(multiply_add(load(pooled, i), a, b), zero))
-
-
-@kernel
-def activation_gradient(pooled: Floats, upstream: Floats, scale: Floats, shift: Floats) -> NDArray:
-    """The gradient of `activate` in scale and in shift; shape (2, FILTERS)."""
-    a, b = load(scale, 0), load(shift, 0)
-    sums, part = np.zeros(2 * FILTERS), np.empty(2 * FILTERS, np.float32)
-    for start in range(0, pooled.size, _CHUNK * FILTERS):
-        by_scale = by_shift = broadcast(np.float32(0))
-        for i in range(start, min(start + _CHUNK * FILTERS, pooled.size), FILTERS):
-            value = load(pooled, i)
-            passed = where_positive(multiply_add(value, a, b), load(upstream, i))
-            by_scale += passed * value
-            by_shift += passed
-        store(part, 0, by_scale)
-        store(part, FILTERS, by_shift)
-        for i in range(2 * FILTERS):
-            sums[i] += part[i]
-    return sums.reshape(2, FILTERS)
-
-
-def filter_gradient(
-    windows: Bytes, pooled: Floats, upstream: Floats, terms: Floats, at: Offsets
-) -> Floats:
-    """The gradient in the filters, shape (sites in a patch, FILTERS).
-
-    `terms` holds a, b, c, d for each filter. The gradient in a pooled value x is
-    a·upstream·[a·x + b > 0] + c·x + d, and it reaches only the patch that gave the maximum.
-    """
-    sums = np.zeros((FILTERS, 64), np.float32)
-    _filter_gradient(windows, pooled, upstream, terms, _BITS, at.cells, at.row, at.plane, sums)
-    return sums[:, : 64 if at.plane else 16].T
+def _entry(table: Shorts, row: int, code: int) -> Vector:
+    return load(table, row * _ROW_VALUES * _LANES + code * (_LANES // 8))
 
 
 @inline
 def _add_layer(
-    total: Vector, weight: Vector, bits: Floats, windows: Bytes, site: int, row: int
+    totals: tuple[Vector, Vector], rows: Bytes, site: int, row: int, table: Shorts, layer: int
+) -> tuple[Vector, Vector]:
+    """Add one layer of the filters, at both of a cell's places across the rows."""
+    first, second = totals
+    for i in range(WIDTH):
+        at = site + np.uint64(i) * row
+        first += _entry(table, WIDTH * layer + i, np.int64(rows[at]))
+        second += _entry(table, WIDTH * layer + i, np.int64(rows[at + row]))
+    return first, second
+
+
+@inline
+def _best_of_plane(
+    rows: Bytes, site: int, row: int, plane: int, table: Shorts, corners: Vector, marks: int
 ) -> Vector:
-    return multiply_add(load_halves(bits, windows[site], windows[site + row + row]), weight, total)
+    totals = _add_layer((corners, corners + (marks & 2)), rows, site, row, table, 0)
+    if plane:
+        totals = _add_layer(totals, rows, site + plane, row, table, 1)
+        totals = _add_layer(totals, rows, site + plane + plane, row, table, 2)
+        totals = _add_layer(totals, rows, site + plane + plane + plane, row, table, 3)
+    return maximum(totals[0], totals[1])
+
+
+@inline
+def pooled_cell(
+    rows: Bytes, site: int, row: int, plane: int, table: Shorts, units: Floats, marks: int
+) -> Vector:
+    """The 16 pooled responses of the cell at `site`. `marks` is 7 to note the corners, or 0."""
+    corners = reinterpret(broadcast(np.uint32((marks & 1) << 16)), np.uint16)
+    best = _best_of_plane(rows, site, row, plane, table, corners, marks)
+    if plane:
+        behind = _best_of_plane(rows, site + plane, row, plane, table, corners + (marks & 4), marks)
+        best = maximum(best, behind)
+    pairs = reinterpret(best, np.uint32)
+    whole = maximum(pairs & 0xFFFF, pairs >> 16)
+    # With corners, the result has at most 21 significant bits: a float32's lowest three are free.
+    value = multiply_add(to_floats(whole & ~marks), load(units, 0), load(units, FILTERS))
+    return reinterpret(reinterpret(value, np.uint32) | whole & marks, np.float32)
 
 
 @kernel
-def _filter_gradient(
-    windows: Bytes, pooled: Floats, upstream: Floats, terms: Floats, bits: Floats, cells: NDArray,
-    row: int, plane: int, sums: Floats,
-) -> None:  # fmt: skip
-    weights = np.empty((_CHUNK, FILTERS), np.float32)
-    winners = np.empty((_CHUNK, FILTERS), np.uint32)
-    for lattice in range(len(windows)):
-        own = windows[lattice]
+def convolve_and_pool(
+    sites: Bytes, cells: NDArray, row: int, plane: int, table: Shorts, units: Floats, pooled: Floats
+) -> NDArray[np.float64]:
+    """Fill `pooled`, shape (count, cells or more, FILTERS), and return its mean and variance."""
+    rows = np.empty(sites.shape[1], np.uint8)
+    sums, part = np.zeros((2, FILTERS)), np.empty((2, FILTERS), np.float32)
+    for lattice in range(len(sites)):
+        encode_rows(sites[lattice], rows)
+        out = pooled[lattice]
+        for start in range(0, len(cells), _CHUNK):
+            first = second = broadcast(np.float32(0))
+            for cell in range(start, min(start + _CHUNK, len(cells))):
+                value = pooled_cell(rows, np.uint64(cells[cell]), row, plane, table, units, 7)
+                store(out, cell * FILTERS, value)
+                first += value
+                second = multiply_add(value, value, second)
+            store(part, 0, first)
+            store(part, FILTERS, second)
+            for f in range(FILTERS):
+                sums[0, f] += part[0, f]
+                sums[1, f] += part[1, f]
+    for f in range(FILTERS):
+        sums[0, f] /= len(sites) * len(cells)
+        sums[1, f] = max(sums[1, f] / (len(sites) * len(cells)) - sums[0, f] ** 2, 0.0)
+    return sums
+
+
+@kernel
+def _encode_squares(sites: Bytes, row: int, rows: Bytes, squares: Shorts) -> None:
+    """The 4 × 4 bits from each site on."""
+    encode_rows(sites, rows)
+    rows[-4] = (sites[-4] | sites[-3] << 1 | sites[-2] << 2 | sites[-1] << 3) << 3
+    a, b, c, d = rows, rows[row:], rows[2 * row :], rows[3 * row :]
+    for i in range(len(d) - 3):
+        squares[i] = (a[i] & 120) >> 3 | (b[i] & 120) << 1 | (c[i] & 120) << 5 | (d[i] & 120) << 9
+
+
+@kernel
+def filter_gradient(
+    sites: Bytes, cells: NDArray, row: int, plane: int, pooled: Floats, upstream: Floats,
+    terms: Floats,
+) -> Floats:  # fmt: skip
+    """The gradient in the filters, shape (sites in a patch, FILTERS).
+
+    `terms` holds a, b, c for each filter. The gradient in a pooled value x is a·upstream + b·x + c,
+    and it reaches only the patch that gave the maximum.
+    """
+    rows, squares = np.empty(sites.shape[1], np.uint8), np.empty(sites.shape[1], np.uint16)
+    weights = np.zeros((_CHUNK + 1, FILTERS), np.float32)
+    winners = np.zeros((_CHUNK + 1, FILTERS), np.uint32)
+    sums = np.zeros((FILTERS, WIDTH**3), np.float32)
+    second, third, fourth = squares[plane:], squares[plane + plane :], squares[3 * int(plane) :]
+    for lattice in range(len(sites)):
+        _encode_squares(sites[lattice], np.int64(row), rows, squares)
+        values, passed = pooled[lattice], upstream[lattice]
         for start in range(0, len(cells), _CHUNK):
             count = min(_CHUNK, len(cells) - start)
-            a, b, c, d = load(terms, 0), load(terms, 16), load(terms, 32), load(terms, 48)
+            a, b, c = load(terms, 0), load(terms, FILTERS), load(terms, 2 * FILTERS)
             for i in range(count):
-                index = (lattice * len(cells) + start + i) * FILTERS
-                value = load(pooled, index)
-                passed = where_positive(multiply_add(value, a, b), load(upstream, index))
-                store(weights, i * FILTERS, a * passed + c * value + d)
+                value = load(values, (start + i) * FILTERS)
+                weight = multiply_add(a, load(passed, (start + i) * FILTERS), c)
+                store(weights, i * FILTERS, multiply_add(b, value, weight))
                 corner = reinterpret(value, np.uint32)
                 offset = (corner & 1) + (corner >> 1 & 1) * row + (corner >> 2 & 1) * plane
                 store(winners, i * FILTERS, offset + cells[start + i])
@@ -192,11 +230,12 @@ def _filter_gradient(
                 s0 = s1 = s2 = s3 = broadcast(np.float32(0))
                 for i in range(count):
                     weight, site = broadcast(weights[i, f]), np.uint64(winners[i, f])
-                    s0 = _add_layer(s0, weight, bits, own, site, row)
+                    s0 = add_where(squares[site], s0, weight)
                     if plane:
-                        s1 = _add_layer(s1, weight, bits, own, site + plane, row)
-                        s2 = _add_layer(s2, weight, bits, own, site + plane + plane, row)
-                        s3 = _add_layer(s3, weight, bits, own, site + plane + plane + plane, row)
+                        s1 = add_where(second[site], s1, weight)
+                        s2 = add_where(third[site], s2, weight)
+                        s3 = add_where(fourth[site], s3, weight)
                 for layer, total in enumerate((s0, s1, s2, s3)):
-                    place = 64 * f + 16 * layer
+                    place = WIDTH**3 * f + WIDTH**2 * layer
                     store(sums, place, load(sums, place) + total)
+    return sums[:, : WIDTH**3 if plane else WIDTH**2].T.copy()

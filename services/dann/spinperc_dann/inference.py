@@ -14,21 +14,23 @@ from spinperc_core.simd import broadcast, load, nonzero_lanes, reinterpret, stor
 from spinperc_core.threads import checkpoint
 from spinperc_dann.convolution import (
     Bytes,
-    activate,
-    convolve_and_pool,
-    lookup_table,
+    Shorts,
+    empty_tables,
+    encode_rows,
     offsets_in,
-    windows_of,
+    pooled_cell,
+    tabulate,
 )
-from spinperc_dann.vectors import Floats, aligned_floats, multiply_add
-from spinperc_dann.weights import HIDDEN, Weights, normalisation
+from spinperc_dann.vectors import Floats, aligned_floats, maximum, multiply_add
+from spinperc_dann.weights import FILTERS, HIDDEN, Weights, normalisation
 
 _PAIRS = HIDDEN // 2
-_TILE = 256  # rows of the dense kernel that all of a batch uses while they are in the cache
+_TILE = 256  # rows of the dense kernel that a block of lattices uses while they are in the cache
+_BLOCK, _CELLS = 64, 64  # lattices and cells whose features are made at a time
 
 
-class Predictor:
-    """The feature extractors and label heads of an ensemble. Each array's first axis is the member.
+class Extractor:
+    """The layers up to Dense 50, of several networks. Each array's first axis is the member.
 
     One lattice's latency is the time to read the dense kernels from memory. Training leaves them
     in bfloat16, so two columns share each 32-bit word here, with no loss.
@@ -39,40 +41,34 @@ class Predictor:
         compact = [{**each, "dense_kernel": _paired(each["dense_kernel"])} for each in members]
         self.weights = {name: np.stack([each[name] for each in compact]) for name in compact[0]}
         self.dense = self.weights.pop("dense_kernel")
-        tables = [lookup_table(filters) for filters in self.weights["conv_kernel"]]
-        self.tables = np.stack(tables, out=aligned_floats(len(tables), *tables[0].shape))
+        self.tables, self.units = empty_tables(len(compact))
+        for member, filters in enumerate(self.weights["conv_kernel"]):
+            tabulate(filters, 0, self.tables[member], self.units[member])
+        self.norm = np.stack(normalisation(self.weights, "conv"), axis=1)
 
-    def empty_features(self, count: int) -> Floats:
-        return aligned_floats(count, self.dense.shape[1] - 1)
+    def hidden(self, sites: Bytes) -> Floats:
+        """The dense layer before its normalisation, shape (members, count, HIDDEN)."""
+        hidden = np.empty((len(self.dense), len(sites), HIDDEN), np.float32)
+        features = aligned_floats(min(len(sites), _BLOCK), _CELLS * FILTERS)
+        layers = self.tables, self.units, self.norm, self.dense
+        _extract(sites.reshape(len(sites), -1), *self.offsets, *layers, features, hidden)
+        return hidden
 
-    def hidden(self, windows: Bytes) -> Floats:
-        """The dense layer before its normalisation."""
-        sums = np.zeros((len(self.dense), len(windows), 2, 32), np.float32)
-        layers = self.tables, *normalisation(self.weights, "conv"), self.dense
-        _extract(windows, *self.offsets, *layers, self.empty_features(len(windows)), sums)
-        return sums[..., :_PAIRS].reshape(*sums.shape[:2], HIDDEN)
 
-    def labels(self, hidden: Floats) -> Floats:
-        """The label layer before its normalisation."""
-        features = np.maximum(self._normalised("dense", hidden), 0)
-        return (features[..., None] * self.weights["label_kernel"][:, None]).sum(axis=2)
+class Predictor(Extractor):
+    """With the label heads."""
 
-    def log_odds(self, hidden: Floats) -> NDArray[np.float64]:
-        """ln(P₁/P₀)."""
-        logits = self._normalised("label", self.labels(hidden)).astype(np.float64)
-        return logits[..., 1] - logits[..., 0]
+    def __init__(self, members: Iterable[Weights], shape: tuple[int, ...]) -> None:
+        super().__init__(members, shape)
+        scale, shift = np.array(normalisation(self.weights, "label"), np.float64)
+        labels = self.weights["label_kernel"] * scale[:, None]
+        slopes, intercepts = labels[..., 1] - labels[..., 0], shift[:, 1] - shift[:, 0]
+        self._head = *normalisation(self.weights, "dense"), slopes, intercepts
 
     def probabilities(self, lattices: Lattices) -> NDArray[np.float64]:
         """Each member's P₁ for each lattice; shape (count, members)."""
-        out, start = np.empty((len(lattices), len(self.dense))), 0
-        for windows in window_batches(lattices):
-            out[start : start + len(windows)] = self.log_odds(self.hidden(windows)).T
-            start += len(windows)
-        return logistic(out)
-
-    def _normalised(self, layer: str, values: Floats) -> Floats:
-        scale, shift = normalisation(self.weights, layer)
-        return scale[:, None] * values + shift[:, None]
+        log_odds = [_log_odds(self.hidden(sites), *self._head) for sites in unpacked(lattices)]
+        return logistic(np.concatenate([np.empty((0, len(self.dense))), *log_odds]))
 
 
 def _paired(dense_kernel: Floats) -> NDArray:
@@ -86,30 +82,73 @@ def logistic(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
     return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
 
 
-def window_batches(lattices: Lattices) -> Iterator[Bytes]:
-    """The lattices' windows, in batches whose features stay in the cache."""
-    step = max(4, (1 << 19) // lattices.sites)
+def unpacked(lattices: Lattices) -> Iterator[Bytes]:
+    """As 0/1, a few megabytes at a time."""
+    step = max(16, (1 << 21) // lattices.sites)
     for start in range(0, len(lattices), step):
         checkpoint()
-        yield windows_of(lattices[start : start + step].mask().view(np.uint8))
+        yield lattices[start : start + step].mask().view(np.uint8)
+
+
+@kernel
+def _log_odds(
+    hidden: Floats, scale: Floats, shift: Floats, slopes: NDArray, intercepts: NDArray
+) -> NDArray[np.float64]:
+    """ln(P₁/P₀), shape (count, members)."""
+    out = np.empty((hidden.shape[1], len(hidden)))
+    for member in range(len(hidden)):
+        for lattice in range(len(out)):
+            total = intercepts[member]
+            for unit in range(HIDDEN):
+                value = scale[member, unit] * hidden[member, lattice, unit] + shift[member, unit]
+                total += max(value, 0) * slopes[member, unit]
+            out[lattice, member] = total
+    return out
 
 
 @kernel
 def _extract(
-    windows: Bytes, cells: NDArray, corners: NDArray, row: int, plane: int, tables: Floats,
-    scale: Floats, shift: Floats, dense: NDArray[np.uint32], features: Floats, sums: Floats,
+    sites: Bytes, cells: NDArray, row: int, plane: int, tables: Shorts, units: Floats, norm: Floats,
+    dense: NDArray[np.uint32], features: Floats, hidden: Floats,
 ) -> None:  # fmt: skip
     """All members in one call: in a busy server, each return to Python waits for the GIL."""
-    for member in range(len(dense)):
-        convolve_and_pool(windows, tables[member], cells, corners, row, plane, features)
-        activate(features, scale[member], shift[member], features)
-        _multiply(features, dense[member], sums[member])
+    rows = np.empty((len(features), sites.shape[1]), np.uint8)
+    sums = np.empty((len(features), 2, 32), np.float32)
+    for start in range(0, len(sites), _BLOCK):
+        count = min(_BLOCK, len(sites) - start)
+        for lattice in range(count):
+            encode_rows(sites[start + lattice], rows[lattice])
+        for member in range(len(dense)):
+            sums[:] = 0
+            for first in range(0, len(cells), _CELLS):
+                some = cells[first : first + _CELLS]
+                layer = tables[member], units[member], norm[member]
+                _convolve(rows[:count], some, row, plane, *layer, features)
+                _multiply(features[:count], len(some), dense[member, first * FILTERS :], sums)
+            for lattice in range(count):
+                for unit in range(_PAIRS):
+                    hidden[member, start + lattice, unit] = sums[lattice, 0, unit]
+                    hidden[member, start + lattice, _PAIRS + unit] = sums[lattice, 1, unit]
 
 
 @kernel
-def _multiply(features: Floats, dense: NDArray[np.uint32], sums: Floats) -> None:
+def _convolve(
+    rows: Bytes, cells: NDArray, row: int, plane: int, table: Shorts, units: Floats, norm: Floats,
+    features: Floats,
+) -> None:  # fmt: skip
+    """With pooling, BN and ReLU."""
+    scale, shift, zero = load(norm, 0), load(norm, FILTERS), broadcast(np.float32(0))
+    for lattice in range(len(rows)):
+        own, out = rows[lattice], features[lattice]
+        for cell in range(len(cells)):
+            value = pooled_cell(own, np.uint64(cells[cell]), row, plane, table, units, 0)
+            store(out, cell * FILTERS, maximum(multiply_add(value, scale, shift), zero))
+
+
+@kernel
+def _multiply(features: Floats, cells: int, dense: NDArray[np.uint32], sums: Floats) -> None:
     """sums += features · dense, reading only the rows that ReLU has not switched off."""
-    width = features.shape[1]
+    width = cells * FILTERS
     for start in range(0, width, _TILE):
         for lattice in range(len(features)):
             own, out = features[lattice], sums[lattice]

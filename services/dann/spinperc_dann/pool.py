@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from spinperc_core.geometry import Geometry
 from spinperc_core.jit import kernel
-from spinperc_core.lattice import Lattices
+from spinperc_core.lattice import Lattices, Words
 from spinperc_dann.convolution import Bytes
 
 Integers = NDArray[np.int64]
@@ -56,28 +56,41 @@ def _symmetries(geometry: Geometry) -> Integers:
 
 def shuffled_sites(lattices: Lattices, random: np.random.Generator) -> Bytes:
     """Unpack to 0/1, each lattice moved by a random symmetry of its geometry."""
-    geometry, count = lattices.geometry, len(lattices)
+    geometry = lattices.geometry
     shape, symmetries = np.array(geometry.shape), _symmetries(geometry)
-    axes, reverse = symmetries[random.integers(len(symmetries), size=count)].swapaxes(0, 1)
-    places = np.arange(shape.max())
-    places = np.where(reverse[..., None], shape[:, None] - 1 - places, places)
-    if geometry.periodic:  # by whole cells
-        cells = random.integers(geometry.sides, size=(count, geometry.dim))
-        places = (places + (cells * (shape // geometry.sides))[..., None]) % shape[:, None]
-    strides = geometry.sites // np.cumprod(shape)
-    offsets = (places * strides[axes][..., None])[:, ::-1].astype(np.uint32)
-    sites = np.empty((count, *(1, *geometry.shape)[-3:]), np.uint8)
-    _gather(lattices.mask().view(np.uint8).reshape(count, -1), offsets, sites)
-    return sites.reshape(count, *geometry.shape)
+    cell = shape // geometry.sides  # a translation is by whole cells
+    shifts = geometry.sides if geometry.periodic else (1,) * geometry.dim
+    chances = random.random((len(lattices), 1 + geometry.dim))
+    moves = (chances * (len(symmetries), *shifts)).astype(np.int64) * (1, *cell)
+    sites = np.empty((len(lattices), *(1, *geometry.shape)[-3:]), np.uint8)
+    _gather(lattices.words, shape, symmetries, moves, sites)
+    return sites.reshape(len(lattices), *geometry.shape)
 
 
 @kernel
-def _gather(source: Bytes, offsets: NDArray[np.uint32], out: Bytes) -> None:
-    for lattice in range(len(out)):
-        own, along = source[lattice], offsets[lattice]
+def _gather(
+    words: Words, shape: Integers, symmetries: Integers, moves: Integers, out: Bytes
+) -> None:
+    """A move is the number of a symmetry, and then where each axis starts."""
+    dim = len(shape)
+    strides = np.ones(dim, np.int64)
+    for axis in range(dim - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * shape[axis]
+    offsets = np.zeros((3, max(out.shape[1:])), np.uint64)  # in 2D, the first axis has one plane
+    for i in range(len(out)):
+        for axis in range(dim):
+            source, reverse = symmetries[moves[i, 0], 0, axis], symmetries[moves[i, 0], 1, axis]
+            for step in range(out.shape[4 - dim + axis]):
+                place = moves[i, 1 + axis] + step
+                place -= shape[axis] * (place >= shape[axis])
+                if reverse:
+                    place = shape[axis] - 1 - place
+                offsets[3 - dim + axis, step] = place * strides[source]
+        own, flat, at = words[i], out[i].reshape(-1), np.uint64(0)
         for z in range(out.shape[1]):
-            plane = along[2, z] if len(along) == 3 else np.uint32(0)
             for y in range(out.shape[2]):
-                row = plane + along[1, y]
+                row = offsets[0, z] + offsets[1, y]
                 for x in range(out.shape[3]):
-                    out[lattice, z, y, x] = own[row + along[0, x]]
+                    site = row + offsets[2, x]
+                    flat[at] = own[site >> np.uint64(6)] >> (site & np.uint64(63)) & np.uint64(1)
+                    at += np.uint64(1)

@@ -3,6 +3,7 @@
 `controls` are the scan's values of T or p, ascending. docs/dann.md gives the reasons for the rules.
 """
 
+import statistics
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,11 @@ class Ranges(NamedTuple):
     @property
     def reach(self) -> float:
         return (self.high - self.low) / 2
+
+
+def mean_ranges(several: list[Ranges]) -> Ranges:
+    """Exact if all are the same."""
+    return Ranges(*map(statistics.mean, zip(*several, strict=True)))
 
 
 def clipped(controls: Values, low: float, high: float) -> Ranges:
@@ -92,11 +98,16 @@ def centred(controls: Values, order: Values, reach: float) -> Ranges:
     return clipped(controls, centre - reach, centre + reach)
 
 
-def neighbours(controls: Values, ranges: Ranges) -> list[Ranges]:
+def neighbours(controls: Values, ranges: Ranges) -> dict[str, Ranges]:
     """One bound at a time, moved by half the reach inwards or outwards."""
     low, high, step = *ranges, ranges.reach / 2
-    moved = (low + step, high), (low - step, high), (low, high - step), (low, high + step)
-    return [each for each in (clipped(controls, *pair) for pair in moved) if each != ranges]
+    moved = {
+        "lower bound inwards": clipped(controls, low + step, high),
+        "lower bound outwards": clipped(controls, low - step, high),
+        "upper bound inwards": clipped(controls, low, high - step),
+        "upper bound outwards": clipped(controls, low, high + step),
+    }
+    return {choice: each for choice, each in moved.items() if each != ranges}
 
 
 def steepens(controls: Values, ranges: Ranges, order: Values, error: Values) -> bool:

@@ -14,7 +14,6 @@ from spinperc_core.blocks import BLOCKS
 from spinperc_core.errors import InputError
 from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices, word_count
-from spinperc_core.limits import check_network_size
 from spinperc_core.store import Store
 from spinperc_core.store.datasets import Dataset, open_dataset, read_lattices
 from spinperc_core.threads import checkpoint, parallel_map
@@ -34,6 +33,9 @@ class Scan:
     @property
     def geometry(self) -> Geometry:
         return self.datasets[0].geometry
+
+    def identity(self) -> dict[str, list]:
+        return {"controls": self.controls.tolist(), "datasets": [d.key for d in self.datasets]}
 
     def pools(self, wanted: Integers) -> tuple[Pool, Pool]:
         """Training and held-out lattices: up to `wanted` of each point, memory allowing."""
@@ -96,5 +98,4 @@ def open_scan(store: Store, points: Sequence[tuple[float, str]]) -> Scan:
             raise InputError("points: the network takes masks, or spins of two states")
         if each.count < FEWEST_SAMPLES:
             raise InputError(f"points: {each.key} has fewer than {FEWEST_SAMPLES} lattices")
-    check_network_size(datasets[0].geometry.shape)
     return Scan(store, datasets, controls)

@@ -1,8 +1,8 @@
-"""The search for the labelled ranges.
+"""The search for the labelled ranges that follows the input: `search = "steepest"`.
 
 The bounds start at the ends of the scan and close in, stage by stage, for as long as a network can
-tell them apart. They close in on where the input changes fastest. The network's own crossing cannot
-steer them: it learns to read the temperature, so it confirms any bounds that it is given.
+tell them apart. They close in on where the input changes fastest, so the end depends little on the
+seed. In `walk.py` the network's own crossing steers them.
 """
 
 from collections.abc import Callable

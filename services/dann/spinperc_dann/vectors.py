@@ -1,4 +1,4 @@
-"""The floating-point vector operations that the network's kernels add to `spinperc_core.simd`."""
+"""The vector operations that the network's kernels add to `spinperc_core.simd`."""
 
 import math
 from typing import Any
@@ -16,17 +16,21 @@ Floats = NDArray[np.float32]
 
 
 def aligned_floats(*shape: int) -> Floats:
-    """Empty, and starting on a cache line, which also lets TensorFlow take it with no copy."""
+    """Zeros that start on a cache line."""
     size = 4 * math.prod(shape)
-    buffer = np.empty(size + VECTOR_BYTES, np.uint8)
+    buffer = np.zeros(size + VECTOR_BYTES, np.uint8)
     start = -buffer.ctypes.data % VECTOR_BYTES
     return buffer[start : start + size].view(np.float32).reshape(shape)
 
 
 @intrinsic
 def maximum(typing: Any, a: Any, b: Any) -> Any:
+    """Of floats, or of unsigned integers."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *args), *args)
+        floats = isinstance(a.dtype, types.Float)
+        compare = builder.fcmp_ordered if floats else builder.icmp_unsigned
+        return builder.select(compare(">", *args), *args)
 
     return a(a, b), build
 
@@ -55,16 +59,37 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def load_halves(typing: Any, array: Any, first: Any, second: Any) -> Any:
-    """Rows `first` and `second` of an array whose rows are half a vector long, as one vector."""
-    vector = VectorType(array.dtype)
+def square_root(typing: Any, a: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type])
+        name = f"llvm.sqrt.v{a.lanes}f32"
+        return builder.call(get_or_insert_function(builder.module, kind, name), args)
+
+    return a(a), build
+
+
+@intrinsic
+def divide(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, b), lambda context, builder, _, args: builder.fdiv(*args)
+
+
+@intrinsic
+def to_floats(typing: Any, integers: Any) -> Any:
+    """The values of 32-bit lanes, each below 2³¹."""
+    floats = VectorType(types.float32)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        half = ir.VectorType(context.get_value_type(array.dtype), vector.lanes // 2)
-        data = context.make_array(array)(context, builder, args[0]).data
-        rows = builder.bitcast(data, half.as_pointer())
-        halves = [builder.load(builder.gep(rows, [row]), align=1) for row in args[1:]]
-        order = ir.VectorType(ir.IntType(32), vector.lanes)(list(range(vector.lanes)))
-        return builder.shuffle_vector(*halves, order)
+        return builder.sitofp(args[0], context.get_value_type(floats))
 
-    return vector(array, types.intp, types.intp), build
+    return floats(integers), build
+
+
+@intrinsic
+def add_where(typing: Any, bits: Any, total: Any, value: Any) -> Any:
+    """`total` + `value` in the lanes whose bit is set in a 16-bit word, and `total` elsewhere."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), total.lanes))
+        return builder.select(lanes, builder.fadd(args[1], args[2]), args[1])
+
+    return total(types.uint16, total, value), build

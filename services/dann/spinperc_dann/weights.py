@@ -25,12 +25,14 @@ def pooled_side(size: int) -> int:
     return (size - WIDTH + 1) // 2
 
 
-def initial_weights(shape: tuple[int, ...], random: np.random.Generator) -> Weights:
+def initial_weights(
+    shape: tuple[int, ...], random: np.random.Generator, labels: int = 2
+) -> Weights:
     """Glorot's uniform kernels, as in Keras, but drawn from our own stream."""
     shapes = {
         "conv": (*(WIDTH,) * len(shape), 1, FILTERS),
         "dense": (math.prod(map(pooled_side, shape)) * FILTERS, HIDDEN),
-        "label": (HIDDEN, 2),
+        "label": (HIDDEN, labels),
         "domain": (HIDDEN, 1),
     }
     weights = {}
@@ -47,6 +49,11 @@ def normalisation(weights: Weights, layer: str) -> tuple[NDArray[np.float32], ND
     """The layer's batch normalisation, as x → scale·x + shift."""
     scale = weights[f"{layer}_gamma"] / np.sqrt(weights[f"{layer}_variance"] + EPSILON)
     return scale, weights[f"{layer}_beta"] - scale * weights[f"{layer}_mean"]
+
+
+def normalised(weights: Weights, layer: str, values: NDArray[np.float32]) -> NDArray[np.float32]:
+    scale, shift = normalisation(weights, layer)
+    return scale * values + shift
 
 
 def to_bfloat16(values: NDArray[np.float32]) -> NDArray[np.float32]:

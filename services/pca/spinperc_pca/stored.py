@@ -42,11 +42,7 @@ class Decomposition:
 
     @classmethod
     def of(cls, key: str, model: Arrays, sums: Arrays) -> "Decomposition":
-        projections = [
-            Blocks(counts, {name: rows[i] for name, rows in sums.items() if name != "counts"})
-            for i, counts in enumerate(sums["counts"])
-        ]
-        return cls(key, model["explained_variance_ratio"].tolist(), projections)
+        return cls(key, model["explained_variance_ratio"].tolist(), Blocks.unstacked(sums))
 
 
 def decompose(
@@ -112,5 +108,4 @@ def _project(store: Store, model: Model, datasets: Sequence[Dataset], progress: 
     for dataset in datasets:
         totals.append(reduce(add, (next(measured) for _ in dataset.shards)))
         progress(len(totals), len(datasets))
-    sums = {name: np.array([total.sums[name] for total in totals]) for name in totals[0].sums}
-    return {"counts": np.array([total.counts for total in totals]), **sums}
+    return Blocks.stacked(totals)
