@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from spinperc.api.classification import classify
     from spinperc.api.clusters import find_clusters, label_clusters, largest_cluster
+    from spinperc.api.comparison import compare
+    from spinperc.api.results import load
     from spinperc.api.sampling import sample
     from spinperc.api.studies import run
     from spinperc_core.errors import InputError, SpinpercError
@@ -24,9 +26,11 @@ __all__ = [
     "Study",
     "classify",
     "collapse",
+    "compare",
     "find_clusters",
     "label_clusters",
     "largest_cluster",
+    "load",
     "run",
     "sample",
 ]
@@ -39,9 +43,11 @@ _MODULES = {
     "Study": "spinperc_flows.study",
     "classify": "spinperc.api.classification",
     "collapse": "spinperc_scaling.collapse",
+    "compare": "spinperc.api.comparison",
     "find_clusters": "spinperc.api.clusters",
     "label_clusters": "spinperc.api.clusters",
     "largest_cluster": "spinperc.api.clusters",
+    "load": "spinperc.api.results",
     "run": "spinperc.api.studies",
     "sample": "spinperc.api.sampling",
 }

@@ -166,6 +166,7 @@ def _collapse(
         window=options.window or float(found.heaviest.cut.window * frame.width),
         corrected=options.correction,
         stability=stability(found, frame.width, inflation, options.scale_y),
+        fitted=Form.curves(frame, options.unknowns, found.heaviest),
     )
 
 

@@ -8,7 +8,7 @@ best fit minimises χ² + z², and a parameter is fixed by giving it no spread. 
 as Gaussian about that minimum (Laplace's approximation), which also gives the hypothesis' evidence.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.polynomial.chebyshev import chebder, chebvander
 from scipy.linalg import solve_triangular
 
 from spinperc_scaling.corrections import Correction
-from spinperc_scaling.curves import Floats
+from spinperc_scaling.curves import Curves, Floats
 from spinperc_scaling.cuts import Cut
 from spinperc_scaling.frame import Frame
 
@@ -24,6 +24,7 @@ THRESHOLD, LOG_NU, EXPONENT = range(3)  # the order of the physical parameters
 DEGREE = 14
 _SMOOTH = 1.5  # f is expected to be analytic this many widths from the real axis
 _MARGIN = 1.25  # corrections can carry v beyond the window
+_DRAWN = 101  # points of a fitted curve
 _DERIVATIVE = chebder(np.eye(DEGREE + 1))
 
 
@@ -117,6 +118,16 @@ class Form:
             parameters=float((whitened**2).sum()),
             log_evidence=float(-cost / 2 - np.log(np.abs(np.diag(root))).sum()),
         )
+
+    @classmethod
+    def curves(cls, frame: Frame, unknowns: Unknowns, fit: Fit) -> Curves:
+        """The fitted function of each size, from the first of its fitted points to the last."""
+        grids = [np.linspace(each.x[0], each.x[-1], _DRAWN) for each in fit.cut.curves.by_size()]
+        size, ones = np.repeat(fit.cut.curves.sizes, _DRAWN), np.ones(_DRAWN * len(grids))
+        zeros = Curves(size, np.concatenate(grids), 0 * ones, ones)
+        cut = replace(fit.cut, curves=zeros, weight=ones)
+        misses, _ = cls(frame, unknowns, cut, fit.correction)._linearised(fit.z)
+        return replace(zeros, y=-misses)
 
     @np.errstate(over="ignore", invalid="ignore")  # a wild trial step is simply refused
     def _linearised(self, z: Floats) -> tuple[Floats, Floats]:

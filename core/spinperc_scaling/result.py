@@ -8,6 +8,7 @@ import numpy as np
 
 from spinperc_scaling.averaging import Average
 from spinperc_scaling.checks import Check
+from spinperc_scaling.curves import Curves
 from spinperc_scaling.estimate import Estimate
 
 _NEIGHBOUR = 0.01  # the least weight of a row that is called one
@@ -36,7 +37,7 @@ class Trial:
 class Collapse:
     """`reason` says why an estimate is None. `y_exponent` is a in y ∝ L^a, if it was fitted.
 
-    `min_size` and `window` are those of the cut that weighs most.
+    `min_size` and `window` are those of the cut that weighs most, and `fitted` is its function.
     """
 
     threshold: Estimate | None = None
@@ -50,9 +51,10 @@ class Collapse:
     window: float | None = None
     corrected: bool = False
     stability: list[Trial] = field(default_factory=list, repr=False)
+    fitted: Curves | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "fitted"}
 
 
 def stability(average: Average, width: float, inflation: float, scale_y: bool) -> list[Trial]:

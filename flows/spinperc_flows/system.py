@@ -156,6 +156,17 @@ class System:
         one_rule = len(set(map(self.bond_probability_at, ends))) == 1
         return one_rule and len(self.model.states) == 2 and not self.cluster_geometry.neighbours
 
+    @property
+    def description(self) -> str:
+        """A noun phrase, as in "the 3D Ising model on a periodic cubic lattice"."""
+        if self.study.imported:
+            return f"imported lattices {self.study.imported[0]!r}, with {self.study.boundary} edges"
+        model = (
+            f"the {self.study.dim}D {self.model.title}" if self.kind.thermal else self.model.title
+        )
+        edges = "a periodic" if self.study.boundary == "periodic" else "an open"
+        return f"{model} on {edges} {self.cluster_geometry.lattice} lattice"
+
     def title(self) -> str:
         """The system in words, with the parameters that are fixed."""
         study, lattice = self.study, self.cluster_geometry.lattice

@@ -4,22 +4,58 @@ import hashlib
 import json
 import re
 import uuid
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from filelock import FileLock
 
 from spinperc_core.errors import InputError
+from spinperc_flows.results import FIGURES, MEASUREMENTS
 
 _RECEIPT = ".spinperc.json"  # which study wrote here, and the checksums of what it wrote
-_WRITTEN = ("report.html", "results.json", "study.toml", "figures", "tables", "scans")
+_WRITTEN = (
+    "report.html",
+    "results.json",
+    "study.toml",
+    "figures",
+    "tables",
+    "scans",
+    FIGURES,
+    MEASUREMENTS,
+)
+
+
+class FolderFiles(Mapping[str, bytes]):
+    """A folder's files by their relative paths, each read when it is asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __contains__(self, path: object) -> bool:
+        return (self.folder / str(path)).is_file()
+
+    def __getitem__(self, path: str) -> bytes:
+        if path not in self:
+            raise KeyError(path)
+        return (self.folder / path).read_bytes()
+
+    def __iter__(self) -> Iterator[str]:
+        files = (path for path in self.folder.rglob("*") if path.is_file())
+        return (path.relative_to(self.folder).as_posix() for path in files)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class OutputFolder:
-    def __init__(self, path: Path | None, name: str, key: str) -> None:
-        """The default is named after the study, and differs for any two studies."""
+    def __init__(self, path: Path | None, name: str, key: str, option: str = "--out") -> None:
+        """The default is named after the study, and differs for any two studies.
+
+        `option` is how the user names another.
+        """
         slug = "-".join(re.findall(r"[A-Za-z0-9]+", name))[:40] or "study"
         self.path = path or Path("spinperc-runs", f"{slug}-{Path(key).stem[:8]}")
-        self.key = key
+        self.key, self._advice = key, f"choose another {option}"
 
     def check(self) -> dict[str, str]:
         """Refuse a folder that cannot be written without loss. Returns our own files in it."""
@@ -34,12 +70,12 @@ class OutputFolder:
         for name in _WRITTEN:
             if (self.path / name).exists() and not own:
                 owner = "another study's" if written["files"] else "a file or folder named"
-                raise InputError(f"{self.path} holds {owner} {name}; choose another --out")
+                raise InputError(f"{self.path} holds {owner} {name}; {self._advice}")
         for name, checksum in own.items():
             if (self.path / name).exists() and _checksum(self.path / name) != checksum:
                 raise InputError(
                     f"{self.path / name} was changed after the study wrote it; "
-                    "move it, or choose another --out"
+                    f"move it, or {self._advice}"
                 )
         return own
 
@@ -49,7 +85,7 @@ class OutputFolder:
             own = self.check()
             for name in files.keys() - own.keys():
                 if (self.path / name).exists():
-                    raise InputError(f"{self.path / name} is in the way; choose another --out")
+                    raise InputError(f"{self.path / name} is in the way; {self._advice}")
             checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
             receipt = json.dumps({"study": self.key, "files": checksums}).encode()
             # All is written before any is published, so a full disk leaves the folder as it was.

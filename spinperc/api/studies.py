@@ -6,6 +6,7 @@ from typing import Any
 
 from spinperc.api.output_folder import OutputFolder
 from spinperc.api.progress_bars import progress_bars
+from spinperc.api.results import Results
 from spinperc.local.once import run_once
 from spinperc_core.errors import DamagedError, InputError, NotFoundError
 from spinperc_core.settings import load_settings
@@ -13,7 +14,6 @@ from spinperc_core.store import Store, catalog, open_store
 from spinperc_dann.registry import find_version
 from spinperc_flows import records
 from spinperc_flows.orders import imported_orders
-from spinperc_flows.results import Results
 from spinperc_flows.study import Study
 from spinperc_flows.study_file import load_study
 

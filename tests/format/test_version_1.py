@@ -21,7 +21,6 @@ from spinperc_core.v1 import sampler_pb2_grpc
 from spinperc_dann.models import Library
 from spinperc_dann.registry import find_version
 from spinperc_flows.orders import sample_request, scan_orders
-from spinperc_flows.results import Results
 from spinperc_flows.study import Study
 from spinperc_flows.study_file import load_study
 from spinperc_sampler import service, storage
@@ -69,8 +68,8 @@ def test_the_studys_model_gives_no_phase_to_the_unlike_and_serves_without_its_da
 def test_the_studys_report_and_observables_open(expected, store, tmp_path):
     out = tmp_path / "out"
     export(store, "old", out, ["report", "observables"], "npz")
-    assert Results(out).estimates.pca.threshold.value == expected["pca"]
-    assert repr(Results(out)).startswith("No answer: these results predate")
+    assert spinperc.load(out).estimates.pca.threshold.value == expected["pca"]
+    assert repr(spinperc.load(out)).startswith("No answer: these results predate")
     assert (
         load_study(out / "study.toml").sizes
         == json.loads((out / "results.json").read_text())["study"]["sizes"]

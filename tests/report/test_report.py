@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 import pytest
 
+from spinperc import load
 from spinperc_core.blocks import Blocks
 from spinperc_core.errors import NotFoundError
 from spinperc_flows import estimators
@@ -19,7 +20,7 @@ from spinperc_flows.estimators import analyse
 from spinperc_flows.measurements import Measurements, Point, Snapshot
 from spinperc_flows.report import MAIN_FIGURES, render
 from spinperc_flows.report.references import references
-from spinperc_flows.results import Results, estimates_table
+from spinperc_flows.results import estimates_table
 from spinperc_flows.study import Study
 from tests.analysis.synthetic import make_study, measure
 from tests.files.helpers import spinperc
@@ -75,8 +76,8 @@ def test_every_figure_has_a_pdf_a_png_and_a_table_and_is_on_the_page(files):
         assert files[path.replace(".png", ".pdf")].startswith(b"%PDF")
         assert rows(files[path.replace("figures", "tables").replace(".png", ".csv")])
     addresses = Page(files["report.html"].decode()).addresses
-    assert len(addresses) == len(figures)
-    assert all(address.startswith("data:image/png") for address in addresses)
+    assert sum(address.startswith("data:application/pdf") for address in addresses) == len(figures)
+    assert all(address.startswith("data:") for address in addresses)
 
 
 def test_the_page_the_json_and_the_tables_hold_the_analysis(files, analysis):
@@ -120,7 +121,7 @@ def test_a_new_estimator_is_one_file(measurements, tmp_path, monkeypatch):
     monkeypatch.setattr(estimators, "__path__", [*estimators.__path__, str(tmp_path)])
     files = render(analyse(measurements))
     assert json.loads(files["results.json"])["estimates"]["peak"]["threshold"]["value"] == 4.3
-    assert b"Peak,threshold,4.3" in files["tables/estimates.csv"]
+    assert b"peak,threshold,4.3" in files["tables/estimates.csv"]
     assert b"<h2>Peak of the mean size</h2>" in files["report.html"]
 
 
@@ -177,11 +178,11 @@ def test_only_values_of_the_same_system_are_shown(changes, pca, wrapping):
 
 def test_results_are_read_back_from_a_folder(files, analysis, tmp_path):
     with pytest.raises(NotFoundError, match=r"results\.json"):
-        Results(tmp_path)
+        load(tmp_path)
     for path, data in files.items():
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_bytes(data)
-    results = Results(tmp_path)
+    results = load(tmp_path)
     assert results.estimates.pca.threshold == analysis["pca"].threshold
     assert results.estimates.pca.pearson == analysis["pca"].pearson
     assert results.report.read_bytes() == files["report.html"]

@@ -25,8 +25,8 @@ def advice_for(study: Study) -> Advice:
 
     return Advice(
         x,
-        wider_range="widen scan",
-        one_transition="narrow scan to one of them",
+        wider_range="lower scan.start or raise scan.stop",
+        one_transition="set scan.start and scan.stop about one of them",
         finer_grid="lower scan.step, or add a finer grid to refine",
         larger_sizes="add larger values to sizes",
         better_data="add larger values to sizes",

@@ -29,13 +29,21 @@ _APART = 2 / 3  # of the window; transitions so far apart differ, and ν is then
 _FROZEN = 0.01  # a χ below this is that of a few stray spins, whose growth is noise
 
 
+def collapse_binder(study: Study, observables: Table) -> Collapse:
+    """The spins' own transition."""
+    return collapse_curves(stacked(observables["binder"])[0], Options(), advice_for(study))
+
+
 def allow_for_crossover(
-    study: Study, observables: Table, fit: Collapse, refit: Callable[[int], Collapse]
+    study: Study,
+    observables: Table,
+    collapse_from: Callable[[int], Collapse],
+    binder: Callable[[], Collapse],
 ) -> Collapse:
-    """`refit` collapses the sizes from a given one up."""
-    one_length = (
-        study.clusters == "fk" and not study.system.in_field
-    )  # these clusters are the correlations
+    """`collapse_from` fits the sizes from a given one up. `binder` is called only if needed."""
+    fit = collapse_from(0)
+    # These clusters are the correlations.
+    one_length = study.clusters == "fk" and not study.system.in_field
     if one_length or not fit.threshold or "susceptibility" not in observables:
         return fit
     growths = _growths(observables["susceptibility"], fit.threshold.value)
@@ -44,13 +52,13 @@ def allow_for_crossover(
     growth = growths[max(growths)]
     detail = f"at the threshold χ grows as L^{growth:z.2f}"
     if growth > _SATURATED:
-        return _within_one_length(study, observables, fit, growth, detail)
+        return _within_one_length(study, binder, fit, growth, detail)
     sizes = sorted(observables["susceptibility"])
     # The first doubling without critical growth begins at the size to start from.
     first = min(size for size in growths if growths[size] < _CRITICAL)
     smallest = min(_nearest_to_half(first, sizes), sizes[-FEWEST_SIZES])
     if smallest > sizes[0]:
-        fit = refit(smallest)
+        fit = collapse_from(smallest)
         detail += f"; sizes below {smallest} are within the correlation length, and left out"
     doubled = min(growths, key=lambda size: abs(math.log(size / smallest / 2)))
     factor = 1 + float(np.interp(growths[doubled], [_SATURATED / 2, _SATURATED], [0, 2]))
@@ -66,7 +74,7 @@ def allow_for_crossover(
 
 
 def _within_one_length(
-    study: Study, observables: Table, fit: Collapse, growth: float, detail: str
+    study: Study, binder: Callable[[], Collapse], fit: Collapse, growth: float, detail: str
 ) -> Collapse:
     """In a field, withhold. In none, the distance to the thermal transition counts as an error."""
     advice, thermal = advice_for(study), Collapse()
@@ -75,7 +83,7 @@ def _within_one_length(
         detail = "the spins are at their known critical point"
         return replace(fit, checks=[*fit.checks, Check(NAME, True, growth, detail)])
     if not study.system.in_field:
-        thermal = collapse_curves(stacked(observables["binder"])[0], Options(), advice)
+        thermal = binder()
     if not (fit.threshold and thermal.threshold):
         check = Check(NAME, False, growth, detail, advice.larger_sizes)
         return Collapse(reason=str(check), checks=[*fit.checks, check])

@@ -16,6 +16,7 @@ from spinperc_core.blocks import Blocks
 from spinperc_flows.measurements import Measurements, Point
 from spinperc_scaling.checks import Check
 from spinperc_scaling.curves import Floats
+from spinperc_scaling.estimate import Estimate
 
 _WATCHED = {"m_abs": "|m|", "e": "the energy", "largest": "the largest cluster"}
 _SQUARES = {"m_abs": "m2", "e": "e2"}
@@ -24,12 +25,15 @@ _FALSE_ALARMS = 1e-3  # of a whole study in equilibrium
 _HARMLESS_CORRELATION = 0.1  # of neighbouring blocks; it makes an error too small by a tenth
 LONG_TAU = 2  # samples; the sampler aims at ½
 _FEWEST_TAUS = 10  # in a warm-up
+_CLUSTER_UPDATES = 'set algorithm to "wolff" or "swendsen-wang"'
+INDEPENDENT = Estimate(0.5, 0)  # the τ of a series that shows none
 
 
-def autocorrelation_time(blocks: Blocks, name: str, robust: bool = False) -> float | None:
+def autocorrelation_time(blocks: Blocks, name: str, robust: bool = False) -> Estimate | None:
     """τ in samples by binning: the variance of a mean of n samples is 2τ/n times that of one.
 
-    A `robust` τ ignores the few blocks that a rare fluctuation dominates.
+    Its error is that of the variance of so many blocks. A `robust` τ ignores the few blocks that a
+    rare fluctuation dominates.
     """
     means = _block_means(blocks, name)
     if len(means) < _FEWEST_BLOCKS or _SQUARES[name] not in blocks.sums:
@@ -40,7 +44,8 @@ def autocorrelation_time(blocks: Blocks, name: str, robust: bool = False) -> flo
         return None
     deviations = np.sqrt(blocks.counts[blocks.counts > 0]) * (means - blocks.mean(name))
     spread = iqr(deviations, scale="normal") if robust else deviations.std(ddof=1)
-    return float(spread**2 / variance / 2)
+    tau = spread**2 / variance / 2
+    return Estimate(tau, tau * np.sqrt(2 / (len(means) - 1)))
 
 
 def check_samples(measurements: Measurements) -> tuple[Measurements, list[Check], str | None]:
@@ -58,24 +63,25 @@ def check_samples(measurements: Measurements) -> tuple[Measurements, list[Check]
         binned = measurements.rebinned(joined)
         correlation, harmless = _neighbour_correlation(binned.points)
         tau, where = _longest_tau(binned.points, x)
-        detail = f"τ is up to {tau:.2g} samples{where}"
+        detail = f"the autocorrelation time τ_int is up to {tau} samples{where}"
         if harmless:
             if joined > 1:
                 detail += f", so the errors are widened by binning {joined} times as many"
-            check = Check.of("independence", joined == 1, tau, detail, advice)
+            check = Check.of("independence", joined == 1, tau.value, detail, advice)
             return binned, [equilibration, check], None
     detail = f"the series are too short to give errors: {detail}, and parts of them are still"
-    check = Check("independence", False, tau, f"{detail} {correlation:.0%} correlated", advice)
+    detail = f"{detail} {correlation:.0%} correlated"
+    check = Check("independence", False, tau.value, detail, advice)
     return measurements, [equilibration, check], str(check)
 
 
-def _tau(point: Point, robust: bool = False) -> float:
+def _tau(point: Point, robust: bool = False) -> Estimate:
     taus = (autocorrelation_time(point.observables, name, robust) for name in _SQUARES)
-    return max(tau or 0.5 for tau in taus)
+    return max((tau if tau and tau.value else INDEPENDENT for tau in taus), key=float)
 
 
-def _longest_tau(points: list[Point], x: str) -> tuple[float, str]:
-    worst = max(points, key=_tau)
+def _longest_tau(points: list[Point], x: str) -> tuple[Estimate, str]:
+    worst = max(points, key=lambda point: _tau(point).value)
     return _tau(worst), f", at {_place(worst, x)}"
 
 
@@ -86,9 +92,10 @@ def _place(point: Point, x: str) -> str:
 def _check_chains(points: list[Point], x: str) -> Check:
     """The errors are from the spread between chains, so a long τ has widened them already."""
     tau, where = _longest_tau(points, x)
-    detail = f"τ is up to {tau:.2g} samples{where}, which the errors include"
-    advice = 'set algorithm to "wolff" or "swendsen-wang"'
-    return Check.of("independence", tau <= LONG_TAU, tau, detail, advice)
+    detail = (
+        f"the autocorrelation time τ_int is up to {tau} samples{where}, which the errors include"
+    )
+    return Check.of("independence", tau.value <= LONG_TAU, tau.value, detail, _CLUSTER_UPDATES)
 
 
 def _check_warm_up(points: list[Point], x: str) -> Check:
@@ -97,14 +104,14 @@ def _check_warm_up(points: list[Point], x: str) -> Check:
     for point in points:
         if point.diagnostics and point.diagnostics.warmup:
             tau = point.diagnostics.tau_steps
-            if (apart := _tau(point, robust=True)) > LONG_TAU:
+            if (apart := _tau(point, robust=True).value) > LONG_TAU:
                 tau = max(tau, apart * point.diagnostics.spacing)
             lengths.append((point.diagnostics.warmup / tau, _place(point, x)))
     if not lengths:
         return Check("equilibration", True, None, "the lattices were drawn with no Markov chain")
     length, place = min(lengths)
-    detail = f"the shortest warm-up is {length:.0f} τ, at {place}"
-    return Check.of("equilibration", length >= _FEWEST_TAUS, length, detail, "change algorithm")
+    detail = f"the shortest warm-up is {length:.0f} autocorrelation times, at {place}"
+    return Check.of("equilibration", length >= _FEWEST_TAUS, length, detail, _CLUSTER_UPDATES)
 
 
 def _check_drift(points: list[Point], x: str) -> Check:

@@ -1,16 +1,18 @@
 """Exponents from how observables grow with L at the threshold."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spinperc_flows.analysis.advice import advice_for
+from spinperc_flows.analysis.choices import FREE, Choices
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, stacked
 from spinperc_flows.study import Study
 from spinperc_scaling.checks import Check
-from spinperc_scaling.collapse import Options, collapse_curves
+from spinperc_scaling.collapse import collapse_curves
+from spinperc_scaling.curves import Curves
 from spinperc_scaling.estimate import Estimate, NoEstimateError
 
 
@@ -20,27 +22,31 @@ class Growth:
 
     exponent: Estimate
     sensitivity: float
+    fitted: Curves | None
 
     @classmethod
     def of(
-        cls, study: Study, curves: dict[int, Series], threshold: Estimate, nu: Estimate
+        cls,
+        study: Study,
+        curves: dict[int, Series],
+        threshold: Estimate,
+        nu: Estimate,
+        choices: Choices = FREE,
     ) -> "Growth":
         table, _ = stacked(curves)
 
-        def exponent(place: float) -> Estimate:
-            options = Options(
-                scale_y=True, threshold=place, nu=nu.value, omega=study.wrapping.omega
-            )
+        def exponent(place: float) -> tuple[Estimate, Curves | None]:
+            options = replace(choices.options(study), scale_y=True, threshold=place, nu=nu.value)
             fit = collapse_curves(table, options, advice_for(study))
             if fit.y_exponent is None:
                 raise NoEstimateError(fit.reason)
-            return fit.y_exponent
+            return fit.y_exponent, fit.fitted
 
-        found = exponent(threshold.value)
+        found, fitted = exponent(threshold.value)
         if not threshold.total:
-            return cls(found, 0.0)
-        moved = exponent(threshold.value + threshold.total)
-        return cls(found, (moved.value - found.value) / threshold.total)
+            return cls(found, 0.0, fitted)
+        moved, _ = exponent(threshold.value + threshold.total)
+        return cls(found, (moved.value - found.value) / threshold.total, fitted)
 
 
 def combined(threshold: Estimate, constant: float, *terms: tuple[float, Growth]) -> Estimate:
@@ -56,25 +62,35 @@ def combined(threshold: Estimate, constant: float, *terms: tuple[float, Growth])
 
 @dataclass(frozen=True)
 class ClusterExponents:
-    """`largest` is the largest cluster's size at the threshold, against L."""
+    """`largest` is the largest cluster's size at the threshold, against L.
+
+    `fitted` is the same by the scaling form, at each size that was fitted.
+    """
 
     estimates: dict[str, Estimate]
     checks: list[Check]
     largest: Series
+    fitted: dict[int, float]
 
 
 def cluster_exponents(
-    study: Study, observables: Table, threshold: Estimate, nu: Estimate
+    study: Study, observables: Table, threshold: Estimate, nu: Estimate, choices: Choices
 ) -> ClusterExponents:
     """The strength falls as L^(−β/ν) = L^(d_f − dim), and the mean size grows as L^(γ/ν)."""
-    strength = Growth.of(study, observables["strength"], threshold, nu)
+    strength = Growth.of(study, observables["strength"], threshold, nu, choices)
     dimension = combined(threshold, study.dim, (1, strength))
     found = {"fractal_dimension": dimension, "beta_over_nu": combined(threshold, 0, (-1, strength))}
     largest = _largest(study, observables["strength"], threshold.value)
+    fitted = {
+        int(form.size[0]): study.system.sites(int(form.size[0]))
+        * float(np.interp(threshold.value, form.x, form.y))
+        for form in (strength.fitted.by_size() if strength.fitted else [])
+        if form.x[0] <= threshold.value <= form.x[-1]
+    }
     try:
-        mean_size = Growth.of(study, observables["mean_size"], threshold, nu)
+        mean_size = Growth.of(study, observables["mean_size"], threshold, nu, choices)
     except NoEstimateError:
-        return ClusterExponents(found, [], largest)
+        return ClusterExponents(found, [], largest, fitted)
     found["gamma_over_nu"] = combined(threshold, 0, (1, mean_size))
     # τ = 3 − γ/(ν d_f), which does not assume hyperscaling; linear about the estimates.
     ratio = mean_size.exponent.value / dimension.value
@@ -96,7 +112,7 @@ def cluster_exponents(
         for name in ("fractal_dimension", "beta_over_nu"):
             found[name] = found[name].widened(miss / 2)
     check = Check.of("hyperscaling", passed, total.value, detail, advice_for(study).larger_sizes)
-    return ClusterExponents(found, [check], largest)
+    return ClusterExponents(found, [check], largest, fitted)
 
 
 def _largest(study: Study, strength: dict[int, Series], threshold: float) -> Series:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from spinperc_flows.analysis.advice import advice_for
-from spinperc_flows.analysis.equilibrium import LONG_TAU, autocorrelation_time
+from spinperc_flows.analysis.equilibrium import INDEPENDENT, LONG_TAU, autocorrelation_time
 from spinperc_flows.analysis.resampling import Series, curves_of, resample
 from spinperc_flows.measurements import Measurements
 from spinperc_flows.study import Study
@@ -26,10 +26,8 @@ from spinperc_scaling.estimate import Estimate, NoEstimateError
 from spinperc_scaling.result import Collapse
 
 CONTINUOUS, FIRST = "continuous", "first"
-_TWO_PHASES, _ONE_PHASE = (
-    1.9,
-    2.3,
-)  # of B; a weak first-order transition stays between them for long
+_TWO_PHASES, _ONE_PHASE = 1.9, 2.3  # of B; a weak first-order transition stays between for long
+_CHECKS_OF_NU = ("enough samples",)
 _WIDEST_STEP = 2.0  # of the mean energy from point to point, in its standard deviations
 
 
@@ -66,7 +64,7 @@ class Order:
 
     def without_nu(self, fit: Collapse) -> Collapse:
         if fit.threshold and self.governs(fit.threshold):
-            checks = [check for check in fit.checks if "ν" not in check.detail]
+            checks = [check for check in fit.checks if check.name not in _CHECKS_OF_NU]
             reason = f"no ν, as {self.reason}"
             return replace(fit, nu=None, reason=reason, checks=checks, stability=[])
         return fit
@@ -147,11 +145,13 @@ def _check_visits(measurements: Measurements, peaks: dict[int, Peak]) -> Check:
     for size, curve in curves_of(measurements.points).items():
         if size in peaks:
             nearest = min(curve, key=lambda x: abs(x - peaks[size].place[0]))
-            taus.append(autocorrelation_time(curve[nearest], "e") or 0.5)
-    passed = max(taus) <= LONG_TAU
+            taus.append(autocorrelation_time(curve[nearest], "e") or INDEPENDENT)
+    tau = max(taus, key=float)
+    passed = tau.value <= LONG_TAU
     verdict = "visit" if passed else "do not visit"
-    detail = f"the chains {verdict} both phases: there the energy's τ is {max(taus):.2g} samples"
-    return Check.of("both phases visited", passed, max(taus), detail, "take the largest off sizes")
+    detail = f"the chains {verdict} both phases: there the energy's τ_int is {tau} samples"
+    advice = "take the largest value off sizes"
+    return Check.of("both phases visited", passed, tau.value, detail, advice)
 
 
 def _threshold(study: Study, peaks: dict[int, Peak]) -> Estimate:

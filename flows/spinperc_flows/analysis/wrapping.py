@@ -1,13 +1,16 @@
 """The percolation threshold, from the probability R that a cluster winds round the lattice."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from spinperc_flows.analysis.advice import advice_for
-from spinperc_flows.analysis.crossover import allow_for_crossover
+from spinperc_flows.analysis.choices import FREE, Choices
+from spinperc_flows.analysis.crossover import allow_for_crossover, collapse_binder
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, stacked
 from spinperc_flows.study import Study
-from spinperc_scaling.collapse import Options, collapse_curves
+from spinperc_scaling.collapse import collapse_curves
 from spinperc_scaling.crossing import size_crossings
 from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.result import Collapse
@@ -34,16 +37,22 @@ class WrappingResult:
         return self.collapse.reason
 
 
-def estimate_wrapping(study: Study, observables: Table) -> WrappingResult:
+def estimate_wrapping(
+    study: Study,
+    observables: Table,
+    choices: Choices = FREE,
+    binder: Callable[[], Collapse] | None = None,
+) -> WrappingResult:
+    """`binder` gives the collapse of the Binder cumulant, for a caller that needs it too."""
     curves = observables[f"wrap_{study.system.axes}"]
     table, _ = stacked(curves)
     if not len(table):
         return WrappingResult(Collapse(reason="the points have too few lattices to give errors"))
 
     def collapse_from(min_size: float) -> Collapse:
-        known = study.wrapping
-        options = Options(threshold=known.threshold, nu=known.nu, omega=known.omega)
+        options = choices.options(study)
         return collapse_curves(table[table.size >= min_size], options, advice_for(study))
 
-    collapse = allow_for_crossover(study, observables, collapse_from(0), collapse_from)
+    binder = binder or partial(collapse_binder, study, observables)
+    collapse = allow_for_crossover(study, observables, collapse_from, binder)
     return WrappingResult(collapse, curves, size_crossings(table))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
+from spinperc_flows.analysis.choices import FREE, Choices
 from spinperc_flows.analysis.equilibrium import check_samples
 from spinperc_flows.analysis.observables import Table, size_distributions, tabulate
 from spinperc_flows.analysis.order import CONTINUOUS, FIRST, Order, examine_order
@@ -34,7 +35,10 @@ class Answer:
 
 @dataclass(frozen=True)
 class Analysis:
-    """`checks` are those that the answer rests on. `reason` says what it lacks, and why."""
+    """`checks` are those that the answer rests on. `reason` says what it lacks, and why.
+
+    `measured` is the input. `measurements` are its chosen sizes, in blocks that are independent.
+    """
 
     measurements: Measurements
     observables: Table
@@ -44,18 +48,20 @@ class Analysis:
     answer: Answer | None
     reason: str | None
     checks: list[Check]
+    measured: Measurements
+    choices: Choices
 
     def __getitem__(self, estimator: str) -> Any:
         return self.findings[estimator].result
 
 
-def analyse(measurements: Measurements) -> Analysis:
+def analyse(measured: Measurements, choices: Choices = FREE) -> Analysis:
     """The same measurements always give the same analysis."""
-    measurements, checks, objection = check_samples(measurements)
+    measurements, checks, objection = check_samples(choices.kept(measured))
     study, points = measurements.study, measurements.points
     observables = tabulate(study, curves_of(points))
     order = Order() if objection else examine_order(measurements)
-    evidence = Evidence(measurements, observables, order, objection)
+    evidence = Evidence(measurements, observables, order, objection, choices)
     findings = {
         name: estimator.estimate(evidence)
         for name, estimator in all_estimators().items()
@@ -82,6 +88,8 @@ def analyse(measurements: Measurements) -> Analysis:
         answer,
         found.reason,
         checks + order.checks + found.checks,
+        measured,
+        choices,
     )
 
 

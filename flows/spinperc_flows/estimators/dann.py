@@ -30,7 +30,9 @@ def estimate(evidence: Evidence) -> Finding:
     tables["dann_stability"] = details["collapse"]["stability"]
     estimates = {"threshold": found.threshold, "nu": found.nu}
     charts = [_chart(evidence, found)] if found.curves else []
-    return Finding(estimates, found.reason, found.collapse.checks, details, charts, tables, found)
+    return Finding(
+        estimates, found.reason, found.collapse.checks, details, charts, tables, found, found.curves
+    )
 
 
 def _chart(evidence: Evidence, dann: DannResult) -> Chart:

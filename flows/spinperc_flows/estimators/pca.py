@@ -30,7 +30,16 @@ def estimate(evidence: Evidence) -> Finding:
     details = {"pearson": found.pearson} | details
     tables["pca_components"] = wide_rows(found.components)
     charts = _charts(evidence, found) if found.curves else []
-    return Finding({"threshold": found.threshold}, found.reason, [], details, charts, tables, found)
+    return Finding(
+        {"threshold": found.threshold},
+        found.reason,
+        [],
+        details,
+        charts,
+        tables,
+        found,
+        found.curves,
+    )
 
 
 def _charts(evidence: Evidence, pca: PcaResult) -> list[Chart]:

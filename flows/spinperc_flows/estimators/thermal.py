@@ -2,15 +2,13 @@
 
 from contextlib import suppress
 
-from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.exponents import Growth, combined
 from spinperc_flows.analysis.order import FIRST
 from spinperc_flows.analysis.resampling import stacked
 from spinperc_flows.estimators.base import Estimator, Evidence, Finding
 from spinperc_flows.figures.chart import Chart, Panel, Trace, size_traces
-from spinperc_flows.figures.panels import crossing_panels
+from spinperc_flows.figures.crossing import crossing_panels
 from spinperc_flows.system import BOND_PROBABILITY
-from spinperc_scaling.collapse import Options, collapse_curves
 from spinperc_scaling.estimate import Estimate, NoEstimateError
 from spinperc_scaling.result import Collapse
 
@@ -31,12 +29,9 @@ def estimate(evidence: Evidence) -> Finding:
         reason = "the points have too few lattices to give errors"
     fit, charts = Collapse(reason=reason), []
     if not reason:
-        fit = evidence.order.without_nu(collapse_curves(table, Options(), advice_for(study)))
+        fit = evidence.order.without_nu(evidence.binder)
         panels = list(crossing_panels(curves, fit, study.system.symbol, "Binder cumulant U"))
-        caption = (
-            "The Binder cumulant, U = 1 − ⟨m⁴⟩/3⟨m²⟩², does not depend on L at the transition."
-        )
-        charts = [Chart("thermal", panels, evidence.sizes, caption)]
+        charts = [Chart("thermal", panels, evidence.sizes)]
 
     estimates = {"threshold": fit.threshold, "nu": fit.nu} | dict.fromkeys(_GROWTHS)
     reason = fit.reason
@@ -48,7 +43,7 @@ def estimate(evidence: Evidence) -> Finding:
             if estimates[name] is None:
                 reason = f"the {observable} does not collapse"
     details = {"order": evidence.order.kind if fit.threshold else None, "collapse": fit.to_dict()}
-    return Finding(estimates, reason, fit.checks, details, charts, result=fit)
+    return Finding(estimates, reason, fit.checks, details, charts, result=fit, curves=curves)
 
 
 def _first_order(evidence: Evidence) -> Finding:
@@ -59,7 +54,7 @@ def _first_order(evidence: Evidence) -> Finding:
     }
     estimates |= dict.fromkeys(("nu", *_GROWTHS))
     energies = {size: peak.energy for size, peak in order.peaks.items()}
-    panels = [Panel(symbol, "e", size_traces(energies), "Energy", order.threshold)]
+    panels = [Panel(symbol, "e", size_traces(energies), "Energy", order.threshold, yname="energy")]
     for name, label, title in (
         ("shape", "kurtosis − skewness²", "Two sharp peaks give 1"),
         ("gap", "gap in e", f"Latent heat {order.latent_heat or ''}"),
@@ -69,13 +64,11 @@ def _first_order(evidence: Evidence) -> Finding:
             Trace(f"L = {size}", [1 / size], value[:1], [value[1:].std()], size=size)
             for size, value in values.items()
         ]
-        panels.append(Panel("1/L", label, traces, title))
-    caption = (
-        "The energy jumps between two phases. Its shape and the gap between them are taken where "
-        "it varies most, and the latent heat is the gap's limit."
-    )
-    chart = Chart("thermal", panels, evidence.sizes, caption)
+        panels.append(Panel("1/L", label, traces, title, yname=name))
+    chart = Chart("thermal", panels, evidence.sizes)
     return Finding(estimates, order.reason, details={"order": FIRST}, charts=[chart], result=order)
 
 
-ESTIMATOR = Estimator("Thermal transition", 2, estimate, needs=("binder",))
+ESTIMATOR = Estimator(
+    "Thermal transition", 2, estimate, needs=("binder",), measures="Where the spins order"
+)

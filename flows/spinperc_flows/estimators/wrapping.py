@@ -9,7 +9,7 @@ from spinperc_flows.analysis.exponents import ClusterExponents, cluster_exponent
 from spinperc_flows.analysis.wrapping import WrappingResult, estimate_wrapping
 from spinperc_flows.estimators.base import Estimator, Evidence, Finding
 from spinperc_flows.figures.chart import Chart, Panel, Trace
-from spinperc_flows.figures.panels import crossing_panels
+from spinperc_flows.figures.crossing import crossing_panels
 from spinperc_scaling.estimate import NoEstimateError
 from spinperc_scaling.result import Collapse
 
@@ -22,13 +22,17 @@ def estimate(evidence: Evidence) -> Finding:
         curves = evidence.observables[f"wrap_{system.axes}"]
         found = WrappingResult(Collapse(reason=evidence.objection), curves)
     else:
-        found = estimate_wrapping(study, evidence.observables)
+        found = estimate_wrapping(
+            study, evidence.observables, evidence.choices, lambda: evidence.binder
+        )
         found = replace(found, collapse=evidence.order.without_nu(found.collapse))
     estimates = {"threshold": found.threshold, "nu": found.nu} | dict.fromkeys(_EXPONENTS)
     reason, checks, exponents = found.reason, found.collapse.checks, None
     if found.threshold and found.nu:
         try:
-            exponents = cluster_exponents(study, evidence.observables, found.threshold, found.nu)
+            exponents = cluster_exponents(
+                study, evidence.observables, found.threshold, found.nu, evidence.choices
+            )
             estimates, checks = estimates | exponents.estimates, checks + exponents.checks
             if estimates["tau"] is None:
                 reason = "no γ/ν or τ, as the mean cluster size does not collapse"
@@ -48,7 +52,7 @@ def estimate(evidence: Evidence) -> Finding:
     }
     panels = list(_panels(evidence, found, exponents)) if found.curves else []
     charts = [Chart("wrapping", panels, evidence.sizes)] if panels else []
-    return Finding(estimates, reason, checks, details, charts, tables, found)
+    return Finding(estimates, reason, checks, details, charts, tables, found, found.curves)
 
 
 def _panels(
@@ -61,15 +65,16 @@ def _panels(
         return
     # On linear axes in the logarithms, since a decade of L is rare.
     largest, dimension = exponents.largest, exponents.estimates["fractal_dimension"]
+    fitted = exponents.fitted
     x, y, error = np.log(largest.x), np.log(largest.y), largest.error / largest.y
     traces = [
-        Trace(f"L = {size:g}", x[[i]], y[[i]], error[[i]], size=int(size))
+        Trace(f"L = {size:g}", x[[i]], y[[i]], error[[i]], size=int(size), fitted=[size in fitted])
         for i, size in enumerate(largest.x)
     ]
-    traces.append(
-        Trace(f"slope {dimension}", x, y[-1] + dimension.value * (x - x[-1]), kind="line")
-    )
+    if fitted:
+        sizes, sites = np.log(list(fitted.items())).T
+        traces.insert(0, Trace(f"fit, of dimension {dimension}", sizes, sites, kind="line"))
     yield Panel("ln L", "ln ⟨sites⟩", traces, "Largest cluster at the threshold")
 
 
-ESTIMATOR = Estimator("Wrapping", 1, estimate)
+ESTIMATOR = Estimator("Wrapping", 1, estimate, measures="Where the clusters percolate")

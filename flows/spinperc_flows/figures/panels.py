@@ -11,18 +11,6 @@ from spinperc_flows.figures.chart import Panel, Trace, size_traces
 from spinperc_scaling.result import Collapse
 
 
-def crossing_panels(
-    curves: Mapping[int, Series], fit: Collapse, symbol: str, label: str
-) -> Iterator[Panel]:
-    threshold = fit.threshold
-    yield Panel(symbol, label, size_traces(curves), "The whole scan", threshold)
-    if threshold:
-        reach = max(fit.window or 0, 3 * threshold.total)
-        traces = size_traces(curves, between=(threshold.value - reach, threshold.value + reach))
-        yield Panel(symbol, label, traces, f"Crossing at {symbol} = {threshold}", threshold)
-    yield from collapse_panels(curves, fit, symbol, label)
-
-
 def extrapolation_panels(extrapolation: Extrapolation, symbol: str) -> Iterator[Panel]:
     if not extrapolation.crossings:
         return
@@ -56,4 +44,5 @@ def collapse_panels(
     }
     traces = size_traces(scaled, "points", (-reach, reach))
     xlabel = rf"({symbol} − threshold) $L^{{1/\nu}}$"
-    yield Panel(xlabel, label, traces, f"Collapse at {fit.threshold} with ν = {fit.nu}")
+    title = f"Collapse with ν = {fit.nu}" if fit.nu.total else f"Collapse with ν held at {fit.nu}"
+    yield Panel(xlabel, label, traces, title, xname=f"scaled {symbol}")

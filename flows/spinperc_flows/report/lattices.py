@@ -9,7 +9,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from spinperc_flows.figures.chart import Rows, export
+from spinperc_flows.figures.canvas import Cells, Plot, house_style
+from spinperc_flows.figures.chart import Rows
 from spinperc_flows.measurements import Measurements
 
 _SIDE = 128  # of the corner that is drawn
@@ -64,13 +65,19 @@ class Gallery:
             for (i, j), value in np.ndenumerate(sites)
         ]
 
-    def images(self) -> dict[str, bytes]:
-        def draw(figure: Figure) -> None:
-            figure.subplots_adjust(left=0.01, right=0.99, bottom=0.02, top=0.89, wspace=0.08)
-            for i, picture in enumerate(self.pictures, 1):
-                picture.draw(figure.add_subplot(1, len(self.pictures), i), self.symbol)
+    @property
+    def cells(self) -> Cells:
+        return Cells(len(self.pictures), len(self.pictures), 2.6, 2.8, (0.1, 0.06, 0.1, 0.34))
 
-        return export(2.6 * len(self.pictures), 2.9, draw)
+    def key(self) -> list[tuple[int, str, str]]:
+        return []
+
+    def figure(self) -> Figure:
+        with house_style():
+            figure = Plot(self.cells.size)
+            for i, picture in enumerate(self.pictures):
+                picture.draw(self.cells.axes(figure, i), self.symbol)
+        return figure
 
 
 def charts(measurements: Measurements) -> list[Gallery]:

@@ -5,34 +5,36 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+from spinperc_flows.analysis.choices import Choices
 from spinperc_flows.estimators import Analysis
+from spinperc_flows.report.opening import scan_opening
 from spinperc_flows.report.references import references
+from spinperc_flows.results import FORMAT
 from spinperc_flows.study import Study
 from spinperc_scaling.estimate import as_dict
-
-FORMAT = 2
 
 
 def as_json(results: dict[str, Any]) -> bytes:
     return f"{json.dumps(results, indent=2, allow_nan=False, ensure_ascii=False)}\n".encode()
 
 
-def header(study: Study) -> dict[str, Any]:
+def header(study: Study, choices: Choices) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": version("spinperc"),
         "study": study.model_dump(mode="json"),
+        "choices": choices.given(),
         "symbols": {"scan": study.system.symbol},
     }
 
 
 def summarise(analysis: Analysis) -> dict[str, Any]:
     measurements = analysis.measurements
-    return {
+    results = {
         "answer": asdict(analysis.answer) if analysis.answer else None,
         "reason": analysis.reason,
         "checks": [asdict(check) for check in analysis.checks],
-        **header(measurements.study),
+        **header(measurements.study, analysis.choices),
         "estimates": {
             estimator: {name: as_dict(estimate) for name, estimate in found.estimates.items()}
             | {"reason": found.reason}
@@ -47,3 +49,4 @@ def summarise(analysis: Analysis) -> dict[str, Any]:
             for point in measurements.points
         ],
     }
+    return results | {"summary": scan_opening(measurements.study, results)}

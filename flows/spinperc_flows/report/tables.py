@@ -7,7 +7,8 @@ from typing import Any
 
 from spinperc_flows.estimators import Analysis
 from spinperc_flows.figures.chart import Rows, wide_rows
-from spinperc_flows.results import estimates_table
+from spinperc_flows.results import Quantity, quantities
+from spinperc_scaling.estimate import Estimate
 
 
 def as_csv(rows: Rows) -> bytes:
@@ -25,12 +26,24 @@ def _cell(value: Any) -> Any:
     return value
 
 
+def estimate_columns(value: Estimate | float | None) -> dict[str, float | None]:
+    if isinstance(value, Estimate):
+        return {**value.to_dict(), "total": value.total}
+    return {"value": value, "error": None, "systematic": None, "total": None}
+
+
+def _estimate_row(quantity: Quantity) -> dict[str, Any]:
+    names = {"estimator": quantity.estimator, "quantity": quantity.name}
+    return {**names, **estimate_columns(quantity.value), "note": quantity.note}
+
+
 def tables(analysis: Analysis, results: dict[str, Any]) -> dict[str, Rows]:
-    header, rows = estimates_table(results)
+    curves = {name: found.curves for name, found in analysis.findings.items()}
     return {
-        "estimates": [dict(zip(header, row, strict=True)) for row in rows],
+        "estimates": [_estimate_row(each) for each in quantities(results)],
         "checks": results["checks"],
         "observables": wide_rows(analysis.observables),
+        "curves": wide_rows(curves),
         "reweighted": wide_rows(analysis.reweighted),
         "size_distribution": [
             {"size": size, "control": control, "s_from": s, "s_below": 2 * s, "n_s": n, "error": e}
