@@ -12,12 +12,12 @@ from spinperc_core.settings import Settings
 from spinperc_core.threads import no_progress
 from spinperc_flows import tasks
 from spinperc_flows.calls import Services
+from spinperc_flows.learning import LEARNERS
 from spinperc_flows.ledger import Ledger
 from spinperc_flows.measurements import Measurements
 from spinperc_flows.orders import Order, scan_orders
 from spinperc_flows.steering import Steering
 from spinperc_flows.study import Study
-from spinperc_flows.learning import LEARNERS
 
 
 def measure(study: Study, reweight: bool = False) -> Measurements:

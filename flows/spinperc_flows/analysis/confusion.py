@@ -25,6 +25,10 @@ PROMINENCE = 0.15  # of a peak's height. Heads differ in how well they learnt by
 NOISE = 0.04  # the indicator is smoothed until its errors are this share of its greatest value
 LEVEL, OTHER_LEVEL = 0.6, 0.8  # of a peak's height: its place is the centre of what lies above
 GROWTH = 2.0  # standard errors by which a transition's peak must grow with L
+# Corrections to scaling can cancel a peak's drift at small L, and no fit sees that. This share of
+# its width at the largest size is added to the error; it was set on validation/confusion.py's
+# development systems.
+HIDDEN_DRIFT = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Peak:
 
     place: Floats
     height: Floats
+    width: float
     moved: dict[tuple[str, str], float]
 
 
@@ -117,13 +122,13 @@ class _Steps:
         for top, (first, last) in zip(tops, pairwise(valleys), strict=True):
             own = np.arange(first, last + 1)
             place = _centre(curve[own], LEVEL)
-            resolved_by = np.count_nonzero(curve.y[own] > LEVEL * curve.y[top])
+            upper = self.gaps[own][curve.y[own] > LEVEL * curve.y[top]]
             moved = {
                 ("peak", "only its top"): _centre(curve[own], OTHER_LEVEL)[0],
                 ("peak", "smoothed more"): _centre(smoother[own], LEVEL)[0],
-                ("grid", "anywhere in a step"): place[0] + self.gaps[top] / 12**0.5 / resolved_by,
+                ("grid", "anywhere in a step"): place[0] + self.gaps[top] / 12**0.5 / len(upper),
             }
-            peaks.append(Peak(place, curve.values[:, top], moved))
+            peaks.append(Peak(place, curve.values[:, top], upper.sum(), moved))
         return peaks
 
 
@@ -134,7 +139,7 @@ def _stands_out(curve: Series, top: int, bases: tuple[int, int]) -> bool:
 
 
 def _centre(curve: Series, level: float) -> Floats:
-    """The resampled centre of mass of what lies above a share of the height, and above both ends."""
+    """The resampled centre of what lies above a share of the height, and above both ends."""
     height = curve.y.max()
     floor = max(level * height, curve.y[0], curve.y[-1])
     floor = min(floor, (1 - PROMINENCE) * height)
@@ -170,4 +175,4 @@ def _extrapolated(study: Study, track: dict[int, Peak]) -> Extrapolation:
     if growth[0] < GROWTH * growth[1:].std():
         reason = "does not grow with L: it is a crossover, or the grid is too coarse for it"
         return Extrapolation(found.crossings, reason=reason)
-    return found
+    return found.allowing("corrections to scaling", "a hidden drift", HIDDEN_DRIFT * last.width)

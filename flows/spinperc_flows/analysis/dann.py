@@ -1,25 +1,31 @@
 """The paper's second estimator: T(L) is where the networks' mean output is ½."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from spinperc_core.rng import stream
 from spinperc_flows.analysis.advice import advice_for
+from spinperc_flows.analysis.controls import MIDPOINT, NO_ADVERSARY, STEEPEST, Controls
 from spinperc_flows.analysis.learner import (
     Extrapolation,
+    Others,
     Variant,
     extrapolate_crossings,
     systematic,
     why_absent,
 )
 from spinperc_flows.analysis.observables import Table
-from spinperc_flows.analysis.resampling import Series, resample, stacked, weights
-from spinperc_flows.analysis.transition import require_transition, steepest_point
+from spinperc_flows.analysis.resampling import REPLICAS, Series, resample, stacked, weights
+from spinperc_flows.analysis.transition import require_transition, steepest_points
 from spinperc_flows.measurements import DannEvaluation, DannFit
 from spinperc_flows.section import Interval
 from spinperc_flows.study import Study
 from spinperc_scaling.collapse import Options, collapse_curves
+from spinperc_scaling.crossing import zero_crossing
 from spinperc_scaling.curves import Floats
+from spinperc_scaling.diagnosis import check_statistics
 from spinperc_scaling.estimate import Estimate, NoEstimateError
 from spinperc_scaling.result import Collapse
 
@@ -56,14 +62,15 @@ def estimate_dann(study: Study, fits: list[DannFit], observables: Table) -> Dann
         return DannResult(Extrapolation(missing=untrained, reason=reason))
     others: dict[tuple[str, str], dict[int, Series]] = {}
     for fit in fits:
-        for number, alternative in enumerate(fit.alternatives, 1):
-            key = "labelled ranges", f"alternative {number}"
+        for alternative in fit.alternatives:
+            key = "labelled ranges", alternative.choice
             others.setdefault(key, {})[fit.size] = _mean_output(study, fit.size, alternative)
     try:
         ranges = {size: (curve.x[0], curve.x[-1]) for size, curve in curves.items()}
         require_transition(study, observables, ranges)
-        if given := study.dann.ranges:
-            ranges = {size: _about(curve.x, given) for size, curve in curves.items()}
+        given = {size: pair for size in curves if (pair := study.dann.ranges_at(size))}
+        if given:
+            ranges = {size: _about(curves[size].x, given[size]) for size in given}
             require_transition(study, observables, ranges)
     except NoEstimateError as error:
         return DannResult(Extrapolation(missing=untrained, reason=str(error)), curves)
@@ -73,10 +80,28 @@ def estimate_dann(study: Study, fits: list[DannFit], observables: Table) -> Dann
         return DannResult(extrapolation, curves)
     if study.dann.ranges:
         extrapolation = _allow_for_ranges(study, observables, extrapolation)
-    assert extrapolation.threshold
     crossing = {size: curves[size] for size in extrapolation.crossings}
-    collapse = _collapse(study, crossing, list(others.values()), extrapolation.threshold.value)
-    return DannResult(extrapolation, curves, collapse)
+    return DannResult(extrapolation, curves, _collapse(study, crossing, others, extrapolation))
+
+
+def controls_of(study: Study, fits: list[DannFit], observables: Table) -> Controls:
+    trained = {fit.size: fit.ensemble for fit in fits if fit.ensemble}
+    controls = {
+        MIDPOINT: {size: (each.low + each.high) / 2 for size, each in trained.items()},
+        STEEPEST: steepest_points(study, observables, trained),
+        NO_ADVERSARY: {},
+    }
+    for fit in fits:
+        if fit.without_adversary:
+            curve = _mean_output(study, fit.size, fit.without_adversary)
+            with suppress(NoEstimateError):
+                (root,) = zero_crossing(curve.x, curve.values[:1] - 0.5)
+                controls[NO_ADVERSARY][fit.size] = float(root)
+    return controls
+
+
+def heaviest_nu(fit: Collapse) -> float:
+    return max(fit.stability, key=lambda trial: trial.weight).nu
 
 
 def _about(x: Floats, ranges: Interval) -> tuple[float, float]:
@@ -86,50 +111,56 @@ def _about(x: Floats, ranges: Interval) -> tuple[float, float]:
 
 def _allow_for_ranges(study: Study, observables: Table, found: Extrapolation) -> Extrapolation:
     """T(L) follows the given ranges, so its distance from the input's step is an error."""
-    assert found.threshold
     size = max(found.crossings)
-    distance = steepest_point(study, observables, size) - found.crossings[size].value
-    variant = Variant(
-        "given ranges", "the input's steepest point", found.threshold.value + distance
-    )
-    threshold = found.threshold.widened(distance)
-    return replace(found, threshold=threshold, variants=[*found.variants, variant])
+    distance = steepest_points(study, observables, [size])[size] - found.crossings[size].value
+    return found.allowing("given ranges", "the input's steepest point", distance)
 
 
 def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
-    """Replicas redraw the members as well as the blocks, so errors include training noise."""
+    """Replicas redraw the members as well as the blocks, so errors include training noise.
+
+    Where each member found its own ranges, a replica is one member. A search that ends where its
+    seed leads has that spread as its error, however many searches are averaged.
+    """
     members = list(resample(evaluation.outputs, study.seed, size).values())
     outputs = np.stack([member.values for member in members], axis=-1)
-    if len(members) > 1:
-        outputs *= weights(len(members), study.seed, size, "members")[:, None]
+    count = len(members)
+    if study.dann.walks:
+        drawn = stream("members", study.seed, size).permutation(REPLICAS) % count
+        outputs[1:] *= count * np.eye(count)[drawn, None]
+    elif count > 1:
+        outputs *= weights(count, study.seed, size, "members")[:, None]
     return members[0].replaced(outputs.mean(axis=-1), 1 / (members[0].counts + 1))
 
 
 def _collapse(
-    study: Study,
-    curves: dict[int, Series],
-    alternatives: list[dict[int, Series]],
-    extrapolated: float,
+    study: Study, curves: dict[int, Series], others: Others, found: Extrapolation
 ) -> Collapse:
-    """The collapse, with its shifts under the other labelled ranges in its systematic errors.
+    """Of all sizes about the extrapolated threshold, with no corrections, as in the paper.
 
-    Its threshold and the extrapolated one come from the same curves, so their gap counts too.
+    ν is fitted again at each end of the threshold's error and with each other choice of ranges.
     """
+    assert found.threshold
     table, replicas = stacked(curves)
-    advice = advice_for(study)
-    fit = collapse_curves(table, Options(), advice, replicas)
-    if not (fit.threshold and fit.nu):
-        return fit
-    thresholds, nus = [Variant("form", "extrapolation", extrapolated)], []
-    for alternative in alternatives:
-        y = np.concatenate([alternative.get(size, curves[size]).y for size in sorted(curves)])
-        same_cut = Options(min_size=fit.min_size, window=fit.window)
-        other = collapse_curves(replace(table, y=y), same_cut, advice)
-        if other.threshold and other.nu:
-            thresholds.append(Variant("labelled ranges", "", other.threshold.value))
-            nus.append(Variant("labelled ranges", "", other.nu.value))
-    return replace(fit, threshold=_widened(fit.threshold, thresholds), nu=_widened(fit.nu, nus))
-
-
-def _widened(estimate: Estimate, variants: list[Variant]) -> Estimate:
-    return estimate.widened(systematic(estimate.value, variants))
+    advice, centre = advice_for(study), found.threshold.value
+    options = Options(correction=False, min_size=min(curves), threshold=centre)
+    fit = collapse_curves(table, options, advice, replicas)
+    if not fit.nu:
+        return replace(fit, threshold=fit.threshold and found.threshold)
+    refits = [("threshold", table, centre + sign * found.threshold.total) for sign in (-1, 1)]
+    moved = {(variant.source, variant.choice): variant.value for variant in found.variants}
+    for key, other in others.items():
+        y = np.concatenate([other.get(size, curves[size]).y for size in sorted(curves)])
+        refits.append((key[0], replace(table, y=y), moved[key]))
+    variants = []
+    for source, points, threshold in refits:
+        refit = collapse_curves(points, replace(options, threshold=threshold), advice)
+        # One that finds no collapse at all leaves ν wholly open.
+        variants.append(Variant(source, "", heaviest_nu(refit) if refit.stability else 0))
+    nu = fit.nu.widened(systematic(fit.nu.value, variants))
+    check = check_statistics(nu, advice)
+    if not check.passed:  # more samples would not mend it
+        check = replace(check, advice=advice.larger_sizes)
+    checks = [check if each.name == check.name else each for each in fit.checks]
+    fit = replace(fit, threshold=found.threshold, checks=checks)
+    return replace(fit, nu=nu) if check.passed else replace(fit, nu=None, reason=str(check))

@@ -10,9 +10,9 @@ from spinperc_flows.analysis.resampling import Series
 from spinperc_flows.refusals import FEWEST_SIZES
 from spinperc_flows.study import Study
 from spinperc_scaling.crossing import changes_sign, zero_crossing
+from spinperc_scaling.curves import Floats
 from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.extrapolation import PowerLaw, extrapolate
-from spinperc_scaling.curves import Floats
 
 # T(L) − T_p goes as L^(−1/ν). 1/ν is at most the dimension, which it is at first order.
 _LEAST_POWER = 0.5
@@ -37,6 +37,12 @@ class Extrapolation:
     variants: list[Variant] = field(default_factory=list)
     threshold: Estimate | None = None
     reason: str | None = None
+
+    def allowing(self, source: str, choice: str, shift: float) -> "Extrapolation":
+        """With one more source of systematic error."""
+        assert self.threshold
+        variants = [*self.variants, Variant(source, choice, self.threshold.value + shift)]
+        return replace(self, threshold=self.threshold.widened(shift), variants=variants)
 
 
 Others = Mapping[tuple[str, str], Mapping[int, Series]]  # curves, by source and choice

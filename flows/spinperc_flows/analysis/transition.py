@@ -4,6 +4,8 @@
 quantity that their input carries has a step.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from spinperc_flows.analysis.observables import Table
@@ -44,12 +46,21 @@ def require_transition(study: Study, table: Table, ranges: dict[int, tuple[float
         )
 
 
-def steepest_point(study: Study, table: Table, size: int) -> float:
+def steepest_points(
+    study: Study,
+    table: Table,
+    sizes: Iterable[int],
+    between: tuple[float, float] = (-np.inf, np.inf),
+) -> dict[int, float]:
     """Where the input changes fastest: the middle of its slopes above half the greatest."""
-    curve = table[_carried_by_input(study)][size]
-    steepness = np.abs(np.diff(curve.y) / np.diff(curve.x))
-    weights = (steepness - steepness.max() / 2).clip(0) * np.diff(curve.x)
-    return float(np.average((curve.x[1:] + curve.x[:-1]) / 2, weights=weights))
+    points, curves = {}, table.get(_carried_by_input(study), {})
+    for size in sorted(curves.keys() & sizes):
+        curve = curves[size][(between[0] <= curves[size].x) & (curves[size].x <= between[1])]
+        steepness = np.abs(np.diff(curve.y) / np.diff(curve.x))
+        weights = (steepness - steepness.max(initial=0) / 2).clip(0) * np.diff(curve.x)
+        if weights.any():
+            points[size] = float(np.average((curve.x[1:] + curve.x[:-1]) / 2, weights=weights))
+    return points
 
 
 def _carried_by_input(study: Study) -> str:

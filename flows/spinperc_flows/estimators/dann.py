@@ -2,17 +2,19 @@
 
 from dataclasses import replace
 
-from spinperc_flows.analysis.dann import DannResult, estimate_dann
+from spinperc_flows.analysis.controls import what_it_added
+from spinperc_flows.analysis.dann import DannResult, controls_of, estimate_dann, heaviest_nu
 from spinperc_flows.analysis.learner import Extrapolation
 from spinperc_flows.estimators.base import Estimator, Evidence, Finding
-from spinperc_flows.estimators.learners import details_and_tables
+from spinperc_flows.estimators.learners import details_and_tables, extrapolation_panels
 from spinperc_flows.figures.chart import Chart, Panel, size_traces, wide_rows
-from spinperc_flows.figures.panels import collapse_panels, extrapolation_panels
+from spinperc_flows.figures.panels import collapse_panels
+from spinperc_scaling.estimate import Estimate
 
 
 def estimate(evidence: Evidence) -> Finding:
-    fits = evidence.measurements.dann
-    found = estimate_dann(evidence.study, fits, evidence.observables)
+    study, fits = evidence.study, evidence.measurements.dann
+    found = estimate_dann(study, fits, evidence.observables)
     if evidence.objection:
         found = DannResult(Extrapolation(reason=evidence.objection), found.curves)
     found = replace(found, collapse=evidence.order.without_nu(found.collapse))
@@ -20,12 +22,16 @@ def estimate(evidence: Evidence) -> Finding:
         fit.size: {
             "low": fit.ensemble.low if fit.ensemble else None,
             "high": fit.ensemble.high if fit.ensemble else None,
+            "member_ranges": fit.ensemble.member_ranges if fit.ensemble else [],
             "alternatives": [[other.low, other.high] for other in fit.alternatives],
         }
         for fit in fits
     }
-    details, tables = details_and_tables("dann", found.extrapolation, by_size)
-    details["collapse"] = found.collapse.to_dict()
+    controls = controls_of(study, fits, evidence.observables)
+    crossings = found.extrapolation.crossings
+    added = what_it_added("The network", "its ranges", study.system.symbol, crossings, controls)
+    details, tables = details_and_tables("dann", found.extrapolation, by_size, controls)
+    details |= {"added": added, "collapse": found.collapse.to_dict()}
     tables["dann_outputs"] = wide_rows({"output": found.curves})
     tables["dann_stability"] = details["collapse"]["stability"]
     estimates = {"threshold": found.threshold, "nu": found.nu}
@@ -44,9 +50,19 @@ def _chart(evidence: Evidence, dann: DannResult) -> Chart:
     panels = [
         Panel(symbol, label, traces, "Output on held-out lattices", level=0.5),
         *extrapolation_panels(dann.extrapolation, symbol),
-        *collapse_panels(dann.curves, dann.collapse, symbol, label),
+        *_collapse_panels(dann, symbol, label),
     ]
     return Chart("dann", panels, evidence.sizes)
+
+
+def _collapse_panels(dann: DannResult, symbol: str, label: str) -> list[Panel]:
+    """If ν is withheld, the best attempt is still drawn, so that the reader sees why."""
+    fit = dann.collapse
+    if fit.nu or not fit.stability:
+        return list(collapse_panels(dann.curves, fit, symbol, label))
+    attempt = replace(fit, nu=Estimate(heaviest_nu(fit), 0))
+    panels = collapse_panels(dann.curves, attempt, symbol, label)
+    return [replace(panel, title="The best collapse, which gives no ν") for panel in panels]
 
 
 ESTIMATOR = Estimator("Domain-adversarial network", 4, estimate)

@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from spinperc_flows.analysis.controls import MIDPOINT, STEEPEST, what_it_added
 from spinperc_flows.analysis.learner import Extrapolation
 from spinperc_flows.analysis.pca import PcaResult, estimate_pca
+from spinperc_flows.analysis.transition import steepest_points
 from spinperc_flows.estimators.base import Estimator, Evidence, Finding
-from spinperc_flows.estimators.learners import details_and_tables
+from spinperc_flows.estimators.learners import details_and_tables, extrapolation_panels
 from spinperc_flows.figures.chart import Chart, Panel, Trace, size_traces, wide_rows
-from spinperc_flows.figures.panels import extrapolation_panels
 
 
 def estimate(evidence: Evidence) -> Finding:
-    fits = evidence.measurements.pca
-    found = estimate_pca(evidence.study, fits, evidence.observables)
+    study, fits = evidence.study, evidence.measurements.pca
+    found = estimate_pca(study, fits, evidence.observables)
     if evidence.objection:
         found = replace(found, extrapolation=Extrapolation(reason=evidence.objection))
     by_size = {
@@ -26,8 +27,14 @@ def estimate(evidence: Evidence) -> Finding:
         }
         for fit in fits
     }
-    details, tables = details_and_tables("pca", found.extrapolation, by_size)
-    details = {"pearson": found.pearson} | details
+    controls = {
+        MIDPOINT: {fit.size: (min(fit.fitted) + max(fit.fitted)) / 2 for fit in fits},
+        STEEPEST: steepest_points(study, evidence.observables, by_size),
+    }
+    crossings = found.extrapolation.crossings
+    added = what_it_added("PCA", "its window", study.system.symbol, crossings, controls)
+    details, tables = details_and_tables("pca", found.extrapolation, by_size, controls)
+    details = {"pearson": found.pearson, "added": added} | details
     tables["pca_components"] = wide_rows(found.components)
     charts = _charts(evidence, found) if found.curves else []
     return Finding(

@@ -3,30 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-import numpy as np
-
-from spinperc_flows.analysis.learner import Extrapolation
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.figures.chart import Panel, Trace, size_traces
+from spinperc_flows.figures.chart import Panel, size_traces
 from spinperc_scaling.result import Collapse
-
-
-def extrapolation_panels(extrapolation: Extrapolation, symbol: str) -> Iterator[Panel]:
-    if not extrapolation.crossings:
-        return
-    traces = [
-        Trace(f"L = {size}", [1 / size], [crossing.value], [crossing.error], size=size)
-        for size, crossing in extrapolation.crossings.items()
-    ]
-    title = "Crossing at each size"
-    if (line := extrapolation.line) and (limit := extrapolation.threshold):
-        ends = np.array([0, 1.05 / min(extrapolation.crossings)])
-        traces += [
-            Trace("linear fit", ends, line.intercept + line.slope * ends, kind="line"),
-            Trace("L → ∞, with total error", [0.0], [limit.value], [limit.total], accent=True),
-        ]
-        title = f"Extrapolation to {symbol} = {limit}"
-    yield Panel("1/L", f"{symbol}(L)", traces, title)
 
 
 def collapse_panels(

@@ -42,7 +42,7 @@ def references(study: Study) -> dict:
     elif system.diluted or system.geometric:
         values = {}
     if values and system.subject != "minority":
-        notes |= {"pca": values, "dann": values, "wrapping": values}
+        notes |= {"pca": values, "dann": values, "confusion": values, "wrapping": values}
     elif is_papers_system(study) and system.subject == "minority":
         notes["wrapping"] = {k: f"ordinary percolation: {v}" for k, v in PERCOLATION[3].items()}
     return notes | {"source": _SOURCES[study.dim]} if notes else {}
