@@ -95,7 +95,7 @@ def evaluation(rng, study, size, members, spread, offset=0.0):
         noise = 0.05 * rng.standard_normal(128)
         chances = {f"p{i}": step(size, x - shift) + noise for i, shift in enumerate(shifts)}
         outputs[x] = blocks(128, **chances)
-    return DannEvaluation(4.32 + offset, 4.62 + offset, outputs)
+    return DannEvaluation(4.32 + offset, 4.62 + offset, outputs, f"moved by {offset}")
 
 
 def measure(study=None, seed=0, sizes=None, spread=0.001):

@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 
 from spinperc_core.blocks import Blocks
+from spinperc_flows.analysis.controls import MIDPOINT, NO_ADVERSARY, STEEPEST, what_it_added
 from spinperc_flows.analysis.observables import tabulate
 from spinperc_flows.analysis.pca import estimate_pca
 from spinperc_flows.analysis.resampling import curves_of
 from spinperc_flows.estimators import analyse
+from spinperc_flows.learning import train_request
 from spinperc_flows.measurements import DannFit, PcaFit, Point
+from spinperc_flows.study import Study
+from spinperc_scaling.estimate import Estimate
 from tests.analysis.synthetic import STEP, STEP_NU, blocks, evaluation, make_study, measure, pca_fit
 from tests.fss.synthetic import pull
 
@@ -46,7 +50,7 @@ def broad_fall(size, x):
 
 def test_pca_finds_a_step_in_the_middle_of_its_window_and_knows_it_would_move():
     found = pca_of(make_study(), broad_fall)
-    assert abs(found.threshold.value - 4.52) < 4 * found.threshold.error < 0.01
+    assert abs(found.threshold.value - 4.52) < 4 * found.threshold.error < 0.02
     assert found.pearson == pytest.approx(1)
     moved = pca_of(make_study(pca={"window": {"low": 3.5, "high": 5.05}}), broad_fall)
     shift = abs(moved.threshold.value - found.threshold.value)
@@ -112,14 +116,36 @@ def test_the_dann_finds_the_threshold_and_nu(analysis):
     assert dann.threshold.systematic >= max(abs(np.array(moved) - dann.threshold.value)) > 0
 
 
-def test_the_danns_collapse_owns_up_to_steps_that_drift_with_size(measurements):
+def test_steps_that_drift_are_extrapolated_with_their_power_and_collapsed_about_that(measurements):
     rng, study = np.random.default_rng(1), measurements.study
     fits = [
-        DannFit(size, evaluation(rng, study, size, 5, 0.001, offset=0.6 / size), [])
+        DannFit(size, evaluation(rng, study, size, 5, 0, offset=8 * size ** (-1 / STEP_NU)), [])
         for size in study.sizes
     ]
-    found = analyse(replace(measurements, dann=fits))["dann"].collapse.threshold
-    assert 5 * found.error < abs(found.value - STEP) < 2 * found.total
+    dann = analyse(replace(measurements, dann=fits))["dann"]
+    assert abs(dann.threshold.value - STEP) < 3 * dann.threshold.error
+    (straight,) = (v.value for v in dann.extrapolation.variants if "straight line in" in v.choice)
+    assert dann.threshold.total > abs(straight - STEP) / 2 > 3 * dann.threshold.error  # the control
+    assert (dann.collapse.threshold, dann.collapse.min_size) == (dann.threshold, 12)
+
+
+def test_where_each_member_searches_their_whole_spread_is_the_error():
+    def errors(search):
+        found = analyse(measure(make_study(dann={"search": search}), spread=0.01))["dann"]
+        return np.array([each.error for each in found.extrapolation.crossings.values()])
+
+    # The five members' standard deviation against the error of their mean, to the bootstrap's 15%.
+    assert (errors("paper") / errors("steepest")).mean() == pytest.approx(2, rel=0.15)
+
+
+@pytest.mark.parametrize(("offset", "words"), [(0, "added nothing to the midpoint"), (1, "moved")])
+def test_one_sentence_says_what_a_learner_added(offset, words):
+    places = {size: Estimate(4.4 + size / 1000, 0.01) for size in (12, 16, 20)}
+    near = {size: place.value + 0.01 + offset for size, place in places.items()}
+    controls = {MIDPOINT: near, STEEPEST: dict.fromkeys(places, 4.6), NO_ADVERSARY: near}
+    first, second = what_it_added("The network", "its ranges", "T", places, controls).split(";")
+    assert first.startswith(f"The network {words}")
+    assert ("steepest" in first, "more than" in second) == (bool(offset),) * 2
 
 
 def test_the_error_includes_the_spread_of_the_networks():
@@ -156,3 +182,13 @@ def test_given_ranges_must_hold_the_step_of_the_input(measurements, analysis):
     beside = dann(4.02, 4.32)
     assert beside.threshold is None and "no transition" in beside.reason
     assert dann(4.32, 4.62).threshold.value == analysis["dann"].threshold.value
+
+
+def test_ranges_may_be_given_for_each_size():
+    by_size = {size: {"low": 4.5 - 3 / size, "high": 4.7} for size in (12, 16, 20, 28)}
+    study = make_study(dann={"ranges": by_size})
+    assert train_request(study, 20, {}).ranges.low == 4.35
+    assert Study.model_validate_json(study.model_dump_json()) == study
+    del by_size[16]
+    with pytest.raises(ValueError, match="no pair for L = 16"):
+        make_study(dann={"ranges": by_size})

@@ -3,6 +3,7 @@ import numpy as np
 from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import pack
 from spinperc_core.store.datasets import Dataset, publish, write_shard
+from spinperc_dann.convolution import rounded_filters
 from spinperc_dann.weights import initial_weights, to_bfloat16
 
 CONTROLS = np.round(np.linspace(1, 3, 21), 2)
@@ -34,6 +35,7 @@ def random_weights(size, dim, seed=0):
             array[:] = random.uniform(0.5, 2, array.shape)
         elif not name.endswith("kernel"):
             array[:] = random.normal(0, 0.7, array.shape)
+    weights["conv_kernel"] = rounded_filters(weights["conv_kernel"])
     return {**weights, "dense_kernel": to_bfloat16(weights["dense_kernel"])}
 
 

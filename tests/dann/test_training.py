@@ -1,3 +1,4 @@
+import functools
 import threading
 
 import grpc
@@ -21,6 +22,7 @@ from spinperc_dann.ranges import Ranges
 from spinperc_dann.registry import find_version
 from spinperc_dann.scan import open_scan
 from spinperc_dann.service import register
+from spinperc_dann.walk import CHOSEN, FIRST_REFUSAL, LAXER, LOWER, UPPER, Verdict, walk
 from tests.dann.helpers import CONTROLS, step_at, store_points
 
 SMALL = {"members": 2, "steps": 60, "batch_size": 32}
@@ -46,7 +48,9 @@ def test_search_finds_a_known_transition(store, train, settings, centre, at_high
     points = store_points(store, (lambda c: 1 - falling(c)) if at_high else falling)
     result = train(points[::-1], input="largest-up", ordered_at_high=at_high, steps=120)
     assert centre - 0.3 < result.ensemble.ranges.low < centre < result.ensemble.ranges.high
-    assert len(result.alternatives) == 5
+    assert len({each.choice for each in result.alternatives}) == 5
+    assert result.without_adversary.ranges == result.ensemble.ranges
+    assert result.without_adversary.outputs != result.ensemble.outputs
     outputs = [blocks_from_message(each) for each in result.ensemble.outputs][::-1]
     assert all(np.count_nonzero(each.counts) == 16 for each in outputs)
     curve = np.array([(each.mean("p0") + each.mean("p1")) / 2 for each in outputs])
@@ -66,10 +70,41 @@ def test_search_finds_a_known_transition(store, train, settings, centre, at_high
     assert np.isnan(model.classify(pack(chequered), mask=True)).all()
 
 
+def test_in_the_papers_search_each_member_finds_its_own_ranges(store, train):
+    points = store_points(store, step_at(1.7), size=20)
+    result = train(points, input="largest-up", search="paper", steps=200, reversal=0)
+    assert [each.choice for each in result.alternatives] == [FIRST_REFUSAL, LAXER]
+    rules = result.alternatives[0], result.ensemble, result.alternatives[1]
+    for early, chosen, late in zip(*(each.member_ranges for each in rules), strict=True):
+        assert early.low <= chosen.low <= late.low < late.high <= chosen.high <= early.high
+        assert 1 < chosen.low < 1.7 < chosen.high < 2.4
+    assert result.without_adversary.outputs == result.ensemble.outputs  # it had none
+
+
+@pytest.mark.parametrize("side", [LOWER, UPPER])
+def test_the_papers_search_moves_one_bound_at_a_time_towards_the_crossing(side):
+    controls, tried = np.arange(101.0), []
+
+    def trial(ranges):
+        """A bound 5 from the transition at 30 is labelled rightly at 99%, and one 3 off at 95%."""
+        tried.append(ranges)
+        distance = min(30 - ranges.low, ranges.high - 30)
+        return Verdict(np.interp(distance, [0, 3, 5, 9], [0.5, 0.951, 0.991, 1]), 30)
+
+    ends = walk(controls, side, functools.cache(trial))
+    assert (ends[CHOSEN], ends[LAXER]) == ((25, 35), (27, 33))
+    assert ends[FIRST_REFUSAL].reach > 5
+    assert tried[1] == ((15, 100), (0, 65))[side]
+    for i, ranges in enumerate(tried[1:], 1):
+        assert any(ranges.low == old.low or ranges.high == old.high for old in tried[:i])
+    assert not walk(controls, side, lambda ranges: Verdict(0.6, 30))
+
+
 @pytest.mark.parametrize(
     ("density", "fields", "reason"),
     [
         (lambda c: 0.5, {}, "two ends"),
+        (lambda c: 0.5, {"search": "paper"}, "two ends"),
         (lambda c: 0.5, {"ranges": {"low": 1.5, "high": 2.5}}, "held-out"),
         (lambda c: 0.9 * np.exp(1 - c), {"steps": 120}, "no transition"),
     ],
@@ -89,6 +124,7 @@ def test_bad_requests_name_the_field(store, train):
         (points[:2] + tiny[2:], {}, "one size"),
         (tiny, {}, "sizes from 5"),
         (points, {"input": "biggest"}, "input"),
+        (points, {"search": "best"}, "search"),
         (points, {"members": 1}, "members"),
         (points, {"reversal": float("nan")}, "reversal"),
         (points, {"ranges": {"low": 1.2, "high": 1.1}}, "ranges"),

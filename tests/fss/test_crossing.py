@@ -52,9 +52,9 @@ def test_extrapolation_has_the_error_of_least_squares():
     noise = np.random.default_rng(3).normal(0, 0.01, (4000, 5))
     noise[0] = 0
     values = 4.5 - 2 / sizes + noise
-    line = extrapolate(sizes, values)
+    line = extrapolate(sizes, values, 1, 1)
     covariance = np.polyfit(1 / sizes, values[0], 1, w=np.full(5, 100), cov="unscaled")[1]
     assert (line.intercept, line.slope) == pytest.approx((4.5, -2))
     assert line.error == pytest.approx(covariance[1, 1] ** 0.5, rel=0.045)  # 4 standard errors
     values[0, 2] += 0.1
-    assert extrapolate(sizes, values).error > 4 * line.error
+    assert extrapolate(sizes, values, 1, 1).error > 4 * line.error
