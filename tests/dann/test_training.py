@@ -77,7 +77,7 @@ def test_in_the_papers_search_each_member_finds_its_own_ranges(store, train):
     rules = result.alternatives[0], result.ensemble, result.alternatives[1]
     for early, chosen, late in zip(*(each.member_ranges for each in rules), strict=True):
         assert early.low <= chosen.low <= late.low < late.high <= chosen.high <= early.high
-        assert 1 < chosen.low < 1.7 < chosen.high < 2.4
+        assert 1.3 <= chosen.low < chosen.high <= 2.1  # within two widths of the step
     assert result.without_adversary.outputs == result.ensemble.outputs  # it had none
 
 
