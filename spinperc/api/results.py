@@ -144,7 +144,7 @@ class Results:
         import pandas
 
         data = self._needed(f"tables/{name}.csv", f"give its {name}")
-        return pandas.read_csv(io.BytesIO(data), float_precision="round_trip")
+        return pandas.read_csv(io.BytesIO(data))
 
     def _of_every_scan(self, name: str) -> "DataFrame":
         """A phase diagram's table begins with a column for its second parameter."""
@@ -163,10 +163,8 @@ class Results:
         return {path: self._files[path] for path in MAIN_FIGURES if path in self._files}
 
     def __repr__(self) -> str:
-        lines = [
-            "  ".join(filter(None, [*row[:-1][:3], row[-1]]))
-            for row in estimates_table(self.to_dict())[1]
-        ]
+        _, rows = estimates_table(self.to_dict())
+        lines = ["  ".join([*row[:3], row[-1]]).rstrip() for row in rows]
         return "\n".join([*headline(self.to_dict()), *lines, self._whereabouts()])
 
     def _repr_html_(self) -> str:

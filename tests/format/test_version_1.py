@@ -68,8 +68,15 @@ def test_the_studys_model_gives_no_phase_to_the_unlike_and_serves_without_its_da
 def test_the_studys_report_and_observables_open(expected, store, tmp_path):
     out = tmp_path / "out"
     export(store, "old", out, ["report", "observables"], "npz")
-    assert spinperc.load(out).estimates.pca.threshold.value == expected["pca"]
-    assert repr(spinperc.load(out)).startswith("No answer: these results predate")
+    results = spinperc.load(out)
+    assert results.estimates.pca.threshold.value == expected["pca"]
+    assert repr(results).startswith("No answer: these results predate")
+    energy = results.observables.query("size == 8 and control == 4.4").energy.item()
+    assert energy == pytest.approx(expected["energy"].mean())
+    assert "<img" in results._repr_html_()
+    assert spinperc.compare([out]).axes[0].get_xlabel() == "T"
+    with pytest.raises(spinperc.InputError, match=r"run its study\.toml again"):
+        results.refit()
     assert (
         load_study(out / "study.toml").sizes
         == json.loads((out / "results.json").read_text())["study"]["sizes"]

@@ -1,71 +1,37 @@
-import csv
 import io
 import json
 import re
 import subprocess
 import sys
+import tomllib
 from dataclasses import replace
-from html.parser import HTMLParser
 from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas
 import pytest
 
-from spinperc import load
 from spinperc_core.blocks import Blocks
-from spinperc_core.errors import NotFoundError
 from spinperc_flows import estimators
+from spinperc_flows.analysis.order import FIRST, Order
 from spinperc_flows.estimators import analyse
 from spinperc_flows.measurements import Measurements, Point, Snapshot
-from spinperc_flows.report import MAIN_FIGURES, render
+from spinperc_flows.report import MAIN_FIGURES, output_of, render
+from spinperc_flows.report.page import short_toml
 from spinperc_flows.report.references import references
 from spinperc_flows.results import estimates_table
 from spinperc_flows.study import Study
-from tests.analysis.synthetic import make_study, measure
+from spinperc_flows.study_file import load_study, preset_names
+from spinperc_scaling.checks import Check
+from spinperc_scaling.estimate import Estimate
+from spinperc_scaling.result import Collapse
+from tests.analysis.synthetic import THRESHOLD, make_study
 from tests.files.helpers import spinperc
+from tests.report.reading import NAME, Page, rows
 
-NAME = '=1+1 <script>alert("x")</script> $\\frac$ ../{{ 7 * 7 }}'
+PAPERS_TITLE = "three-dimensional Ising model with machine learning"
 SITE = {"model": "site", "scan": {"start": 0.2, "stop": 0.4, "step": 0.05}, "refine": []}
-
-
-@pytest.fixture(scope="module")
-def measurements():
-    measured = measure(make_study(name=NAME))
-    energies = {
-        point.control + 0.01: Blocks(point.observables.counts, {"e": point.observables.sums["e"]})
-        for point in measured.points
-        if point.size == 12
-    }
-    return replace(measured, reweighted={12: energies}, steering="The budget is spent.")
-
-
-@pytest.fixture(scope="module")
-def analysis(measurements):
-    return analyse(measurements)
-
-
-@pytest.fixture(scope="module")
-def files(analysis):
-    return render(analysis)
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.addresses, self.text = set(), [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.addresses += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def rows(data):
-    return list(csv.DictReader(io.StringIO(data.decode())))
 
 
 def test_every_figure_has_a_pdf_a_png_and_a_table_and_is_on_the_page(files):
@@ -101,6 +67,90 @@ def test_the_answer_comes_first_and_every_check_is_shown(files, analysis):
     assert text.index(str(analysis["wrapping"].threshold)) < text.index("Estimates")
     assert len(results["checks"]) >= 7
     assert all(check["detail"] in text for check in results["checks"])
+
+
+def test_the_opening_sentence_has_the_system_the_range_the_answer_and_the_failures(analysis):
+    failure = Check("steady crossings", False, 1.0, "they move", "add larger values to sizes")
+    opening = output_of(replace(analysis, checks=[*analysis.checks, failure])).results["summary"]
+    assert opening.startswith(f"For {analysis.measurements.study.system.description}, ")
+    assert "L from 12 to 28 and T from 3.52 to 5.52" in opening
+    assert f"is T = {analysis.answer.threshold}, with ν = {analysis.answer.nu};" in opening
+    assert opening.endswith("checks fails: steady crossings.")
+    assert ". " not in opening
+
+
+def test_the_lines_of_the_crossing_are_the_function_that_was_fitted(files, analysis):
+    """The points that the figure marks as fitted give back the χ² of the fit that weighs most."""
+    table = pandas.read_csv(io.BytesIO(files["tables/wrapping.csv"]))
+    (chosen,) = (fit for fit in analysis["wrapping"].collapse.stability if fit.role == "chosen")
+    points = table[(table.panel == "a") & (table.fitted == 1)]
+    assert len(points) == chosen.points < (table.panel == "a").sum()
+
+    def chi2(shift):
+        total = 0
+        for form in analysis["wrapping"].collapse.fitted.by_size():
+            own = points[points["size"] == form.size[0]]
+            miss = own.wrapping_probability - np.interp(own["T"] + shift, form.x, form.y)
+            total += ((miss / own.wrapping_probability_error) ** 2).sum()
+            drawn = table[table.series == f"L = {form.size[0]:g}, fit"]
+            assert len(drawn) > 10
+            assert np.allclose(drawn.wrapping_probability, np.interp(drawn["T"], form.x, form.y))
+        return total
+
+    assert chi2(0) == pytest.approx(
+        chosen.chi2_per_dof * analysis["wrapping"].collapse.dof, rel=0.2
+    )
+    assert chi2(0.01) > 3 * chi2(0)
+
+
+def test_a_wide_scan_gets_a_view_of_its_transition(files):
+    shown = [float(row["T"]) for row in rows(files["tables/cluster_transition.csv"])]
+    assert 4.1 < min(shown) < THRESHOLD < max(shown) < 4.5
+
+
+def test_every_column_of_every_table_is_named_and_holds_numbers_or_words(files):
+    words = {"panel", "series", "picture", "estimator", "quantity", "note", "name", "detail"}
+    words |= {"advice", "role", "source", "choice", "reason", "device", "updates"}
+    for path in (path for path in files if path.endswith(".csv")):
+        table = pandas.read_csv(io.BytesIO(files[path]))
+        assert all(name.isidentifier() for name in table), path
+        assert not {"x", "y"} & set(table), path
+        assert set(table.select_dtypes(exclude=["number", "bool"])) <= words, path
+
+
+def test_no_pdf_has_a_type_3_font(files):
+    fonts = {
+        kind
+        for path, data in files.items()
+        if path.endswith(".pdf")
+        for kind in re.findall(rb"/Subtype /(\w*Type\d)", data)
+    }
+    assert fonts == {b"Type0", b"CIDFontType2"}
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_the_study_on_the_page_is_the_one_that_ran(preset):
+    study = load_study(preset, {"name": NAME})
+    assert load_study(tomllib.loads(short_toml(study))) == study
+
+
+def test_several_thresholds_are_rows_after_the_answer(files):
+    results = json.loads(files["results.json"])
+    several = [Estimate(2.0, 0.1).to_dict(), Estimate(3.0, 0.5).to_dict()]
+    found = {"thresholds": several, "threshold": None, "reason": None, "sizes": []}
+    results["estimates"] = {"two": found} | results["estimates"]
+    _, table = estimates_table(results)
+    assert table[0][:2] == ["Wrapping", "threshold"]
+    assert [row[1:3] for row in table if row[0] == "Two"] == [
+        ["threshold 1", "2.00(10)"],
+        ["threshold 2", "3.0(5)"],
+    ]
+
+
+def test_a_first_order_transition_drops_only_the_check_of_nu():
+    checks = [Check("enough samples", True, 0.1, "fine"), Check("other", False, 1.0, "ν is odd")]
+    fit = Collapse(Estimate(1, 0.1), Estimate(0.4, 0.1), checks=checks)
+    assert Order(FIRST, "it is of first order").without_nu(fit).checks == checks[1:]
 
 
 def test_fss_gives_the_studys_answer_from_its_table(files, analysis, tmp_path):
@@ -155,6 +205,8 @@ def test_one_imported_lattice_a_point_gives_reasons_and_no_nan(measurements):
     text = Page(files["report.html"].decode()).text
     assert estimates["wrapping"]["reason"] in text
     assert "4.475" not in text
+    assert "Ising" not in text.replace(PAPERS_TITLE, "")
+    assert "was fitted" not in text
     assert not re.search(rb"\bnan\b", files["tables/observables.csv"] + text.encode())
 
 
@@ -174,27 +226,6 @@ def test_one_imported_lattice_a_point_gives_reasons_and_no_nan(measurements):
 def test_only_values_of_the_same_system_are_shown(changes, pca, wrapping):
     notes = references(make_study(**changes))
     assert [notes.get(name, {}).get("threshold") for name in ("pca", "wrapping")] == [pca, wrapping]
-
-
-def test_results_are_read_back_from_a_folder(files, analysis, tmp_path):
-    with pytest.raises(NotFoundError, match=r"results\.json"):
-        load(tmp_path)
-    for path, data in files.items():
-        (tmp_path / path).parent.mkdir(exist_ok=True)
-        (tmp_path / path).write_bytes(data)
-    results = load(tmp_path)
-    assert results.estimates.pca.threshold == analysis["pca"].threshold
-    assert results.estimates.pca.pearson == analysis["pca"].pearson
-    assert results.report.read_bytes() == files["report.html"]
-    assert Study(**results.to_dict()["study"]) == analysis.measurements.study
-    header, table = estimates_table(results.to_dict())
-    assert table[0][:3] == ["Wrapping", "threshold", str(analysis["wrapping"].threshold)]
-    assert results.answer.threshold == analysis["wrapping"].threshold
-    assert repr(results).startswith(f"Answer: the threshold is T = {results.answer.threshold}")
-    assert {len(row) for row in table} == {len(header)}
-    cell = Page(results._repr_html_())
-    assert NAME in cell.text
-    assert len(cell.addresses) == 3
 
 
 def test_results_are_light_to_import():

@@ -73,7 +73,7 @@ def wide_rows(table: Mapping[str, Mapping[int, Series]]) -> Rows:
 
 
 def column_name(label: str) -> str:
-    """A label as a name that any program takes: ⟨K₁⟩ gives K1, and 1/ν gives 1_over_nu."""
+    """A label as a name that any program takes: ⟨K₁⟩ gives K1, and β/ν gives beta_over_nu."""
     letters = []
     for letter in unicodedata.normalize("NFKC", label.replace("/", " over ")):
         name = unicodedata.name(letter, "")

@@ -104,19 +104,20 @@ def _render(template: str, output: Output, analyses: list[Analysis], **own: Any)
         clusters=clusters_in_words(study),
         seen=_LEARNERS_SEE[study.input],
         plugin=not study.imported and study.model not in BUILT_IN,
-        short_toml=_short_toml(study),
+        short_toml=short_toml(study),
         results=output.results,
         files=Enclosures(output),
         estimators=estimators,
         titles=titles,
         sampling=sampling_rows([point for each in analyses for point in each.measurements.points]),
+        collapses=[each["wrapping"].collapse for each in analyses],
         reweighted=any(each.reweighted for each in analyses),
         **own,
     )
     return environment.get_template(template).render()
 
 
-def _short_toml(study: Study) -> str:
+def short_toml(study: Study) -> str:
     """The fields that differ from their defaults, with each list on one line."""
     text = tomli_w.dumps(study.model_dump(mode="json", exclude_defaults=True, exclude_none=True))
     return re.sub(r",\n\]", " ]", re.sub(r"\n +", " ", text))
