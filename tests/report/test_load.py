@@ -76,9 +76,8 @@ def test_a_refit_holds_its_choices(refit, results):
     assert set(refit.observables["size"]) == {16, 20, 28}
     assert [each.size for each in refit.estimates.dann.sizes] == [16, 20, 28]
     assert refit.answer.threshold != results.answer.threshold
-    assert (
-        abs(pull(refit.answer.threshold, THRESHOLD)) < 3 < abs(pull(refit.answer.threshold, 4.33))
-    )
+    found = refit.answer.threshold
+    assert abs(pull(found, THRESHOLD)) < 3 < abs(pull(found, THRESHOLD + 0.03))
     assert f"ν = {NU} (held fixed)" in repr(refit)
 
 

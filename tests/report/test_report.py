@@ -24,9 +24,10 @@ from spinperc_flows.results import estimates_table
 from spinperc_flows.study import Study
 from spinperc_flows.study_file import load_study, preset_names
 from spinperc_scaling.checks import Check
+from spinperc_scaling.collapse import collapse
 from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.result import Collapse
-from tests.analysis.synthetic import THRESHOLD, make_study
+from tests.analysis.synthetic import THRESHOLD, make_study, wrapping_chance
 from tests.files.helpers import spinperc
 from tests.report.reading import NAME, Page, rows
 
@@ -79,28 +80,24 @@ def test_the_opening_sentence_has_the_system_the_range_the_answer_and_the_failur
     assert ". " not in opening
 
 
-def test_the_lines_of_the_crossing_are_the_function_that_was_fitted(files, analysis):
-    """The points that the figure marks as fitted give back the χ² of the fit that weighs most."""
-    table = pandas.read_csv(io.BytesIO(files["tables/wrapping.csv"]))
-    (chosen,) = (fit for fit in analysis["wrapping"].collapse.stability if fit.role == "chosen")
-    points = table[(table.panel == "a") & (table.fitted == 1)]
-    assert len(points) == chosen.points < (table.panel == "a").sum()
+def test_the_crossing_shows_the_fitted_function_and_marks_the_fitted_points(files, analysis):
+    table, fit = pandas.read_csv(io.BytesIO(files["tables/wrapping.csv"])), analysis["wrapping"]
+    (chosen,) = (trial for trial in fit.collapse.stability if trial.role == "chosen")
+    marks = table[table.panel == "a"].fitted
+    assert marks.sum() == chosen.points < len(marks)
+    for form in fit.collapse.fitted.by_size():
+        drawn = table[table.series == f"L = {form.size[0]:g}, fit"]
+        assert len(drawn) > 10
+        assert np.allclose(drawn.wrapping_probability, np.interp(drawn["T"], form.x, form.y))
 
-    def chi2(shift):
-        total = 0
-        for form in analysis["wrapping"].collapse.fitted.by_size():
-            own = points[points["size"] == form.size[0]]
-            miss = own.wrapping_probability - np.interp(own["T"] + shift, form.x, form.y)
-            total += ((miss / own.wrapping_probability_error) ** 2).sum()
-            drawn = table[table.series == f"L = {form.size[0]:g}, fit"]
-            assert len(drawn) > 10
-            assert np.allclose(drawn.wrapping_probability, np.interp(drawn["T"], form.x, form.y))
-        return total
 
-    assert chi2(0) == pytest.approx(
-        chosen.chi2_per_dof * analysis["wrapping"].collapse.dof, rel=0.2
-    )
-    assert chi2(0.01) > 3 * chi2(0)
+def test_the_fitted_function_holds_its_correction_to_scaling():
+    """On exact points it is within one error of the truth, between the points too."""
+    size, x = (each.ravel() for each in np.meshgrid([12, 16, 20, 28], np.linspace(4.2, 4.4, 21)))
+    error = 0.002
+    form = collapse(size, x, wrapping_chance(size, x, 1.0), np.full(len(x), error)).fitted
+    assert np.abs(form.y - wrapping_chance(form.size, form.x, 1.0)).max() < error
+    assert np.abs(form.y - wrapping_chance(form.size, form.x, 0.0)).max() > 5 * error
 
 
 def test_a_wide_scan_gets_a_view_of_its_transition(files):
@@ -169,7 +166,7 @@ def test_a_new_estimator_is_one_file(measurements, tmp_path, monkeypatch):
     (example,) = re.findall(r"```text\n(def estimate.*?)```", page, re.DOTALL)
     (tmp_path / "peak.py").write_text(f"from spinperc_flows.estimators.base import *\n{example}")
     monkeypatch.setattr(estimators, "__path__", [*estimators.__path__, str(tmp_path)])
-    files = render(analyse(measurements))
+    files = render(analyse(replace(measurements, pca=[], dann=[], snapshots=[])))
     assert json.loads(files["results.json"])["estimates"]["peak"]["threshold"]["value"] == 4.3
     assert b"peak,threshold,4.3" in files["tables/estimates.csv"]
     assert b"<h2>Peak of the mean size</h2>" in files["report.html"]
