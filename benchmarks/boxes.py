@@ -23,7 +23,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     for shape, neighbours in CASES:
         threshold = Geometry.of(shape).with_neighbours(neighbours).cell.known["site"]
         noise = np.random.default_rng(1).random((SITES // math.prod(shape), *shape))
-        np.save(path, noise < float(threshold.partition("(")[0]))
+        np.save(path, noise < known_value(threshold))
         arguments = {"path": str(path), "neighbours": neighbours, "repeats": REPEATS}
         us = contestant(f"{__spec__.name}:measure", **arguments)
         peer = contestant("benchmarks.peers.boxes:measure", peers=True, **arguments)

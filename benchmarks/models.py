@@ -22,7 +22,7 @@ POTTS = [(2, 64, 0.9), (2, 64, 0.994973), (2, 64, 1.2), (3, 16, 1.6), (3, 16, 2.
 
 def rows(scratch: Path) -> Iterator[Row]:
     for lattice, size in SIZES.items():
-        curie_point = float(LATTICES[lattice].known["ising"].partition("(")[0])
+        curie_point = known_value(LATTICES[lattice].known["ising"])
         for ratio in (0.85, 1, 1.2):
             yield compare(scratch, size, ratio * curie_point, lattice=lattice)
     for dim, size, temperature in POTTS:

@@ -57,7 +57,7 @@ def compare(
     lattice: str = "cubic",
 ) -> Row:
     cell = LATTICES[lattice]
-    critical = temperature == float(cell.known["ising"].partition("(")[0])
+    critical = temperature == known_value(cell.known["ising"])
     point = {
         "lattice": lattice,
         "temperature": temperature,

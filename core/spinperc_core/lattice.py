@@ -165,19 +165,27 @@ def pack(values: ArrayLike, first: int = 0) -> Lattices:
 
 
 def pack_states(values: ArrayLike) -> Lattices:
-    """As `pack`, but it also takes the integer labels 0 … 15 of a model with more states."""
+    """As `pack`, but it also takes masks of 0 and 255, and the labels 0 … 15 of more states."""
     array = np.asarray(values)
     try:
         return pack(array)
     except InputError:
         if array.dtype.kind not in "iu" or not array.size:
             raise
+        if array.min() == 0 and np.isin(array, (0, 255)).all():  # a mask, as images store it
+            return pack(array != 0)
         if array.min() < 0 or not 1 < array.max() < MAX_STATES:
             raise
-    states = int(array.max()) + 1
-    planes = [pack((array & (1 << digit)) != 0) for digit in range(plane_count(states))]
-    words = np.hstack([plane.words for plane in planes])
-    return Lattices(words, planes[0].geometry, tuple(range(states)))
+    return pack_numbers(array, tuple(range(int(array.max()) + 1)))
+
+
+def pack_numbers(numbers: NDArray[np.generic], values: tuple[int, ...]) -> Lattices:
+    """From the number of each site's state, which is its place among `values`."""
+    if len(values) == 2:
+        return replace(pack(numbers), values=values)
+    digits = range(plane_count(len(values)))
+    planes = [pack(np.bitwise_and(numbers, 1 << digit) != 0) for digit in digits]
+    return Lattices(np.hstack([plane.words for plane in planes]), planes[0].geometry, values)
 
 
 def _value_error(lattice: NDArray[np.generic], number: int) -> InputError:

@@ -24,6 +24,11 @@ class UnitCell:
         return 1 + max(max(start, end) for start, end, _ in self.bonds)
 
 
+def known_value(published: str) -> float:
+    """The number in a known value such as "0.3116077(2)", without its error."""
+    return float(published.partition("(")[0])
+
+
 def _bravais(*offsets: Offset) -> tuple[Bond, ...]:
     return tuple((0, 0, offset) for offset in offsets)
 

@@ -15,6 +15,7 @@ from spinperc_flows.artifacts import ProgressArtifact, show_results
 from spinperc_flows.calls import REMAKABLE, Services
 from spinperc_flows.campaign import Campaign
 from spinperc_flows.estimators import Analysis, analyse
+from spinperc_flows.imports import as_imported
 from spinperc_flows.measurements import Measurements
 from spinperc_flows.orders import imported_orders, scan_orders
 from spinperc_flows.phase_diagram import follow_line
@@ -43,6 +44,7 @@ def study_flow(study: Study) -> str:
     """Sample, label, learn, and find the threshold by finite-size scaling."""
     settings = load_settings()
     store = open_store(settings)
+    study = as_imported(study, store)
     imported = [order.imported for order in imported_orders(study, store) if order.imported]
     entry = records.begin(store, study, imported)
     bar, datasets = ProgressArtifact(), []

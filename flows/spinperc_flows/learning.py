@@ -52,7 +52,7 @@ def train_request(study: Study, inputs: dict[float, str]) -> dann_pb2.TrainReque
         seed=study.seed,
         input=study.system.learners_input,
         bond_probability=study.bond_probability,
-        ordered_at_high=study.system.parameter != "temperature",
+        ordered_at_high=study.system.ordered_at_high,
         masks_only=study.clusters == "fk",
         **study.dann.model_dump(exclude={"enabled"}),
     )

@@ -7,9 +7,9 @@ from spinperc_core.limits import GROUP
 from spinperc_core.rng import stream
 from spinperc_core.rpc.messages import model_to_request
 from spinperc_core.store import Store
-from spinperc_core.store.catalog import ImportedPoint, open_import
 from spinperc_core.v1 import clusters_pb2, sampler_pb2
-from spinperc_flows.refusals import check_points
+from spinperc_flows.imports import differences, imported_points
+from spinperc_flows.refusals import check_points, check_system
 from spinperc_flows.study import Study
 from spinperc_flows.system import BOND_PROBABILITY
 
@@ -51,45 +51,19 @@ def scan_orders(study: Study) -> list[Order]:
 
 
 def imported_orders(study: Study, store: Store) -> list[Order]:
-    """The study's imported data, refused if it is not what the study describes."""
-    orders: dict[tuple[int, float], Order] = {}
-    couplings: dict[str, str] = {}  # the name of an import that has them
-    for name in study.imported:
-        for point in open_import(store, name):
-            _check_bonds(study, name, point)
-            couplings[point.couplings] = name
-            if len(couplings) > 1:
-                names = " and ".join(map(repr, couplings.values()))
-                raise InputError(f"imported: {names} have different couplings; study them apart")
-            for field in ("dim", "model", "field"):
-                if (theirs := getattr(point, field)) != (ours := getattr(study, field)):
-                    raise InputError(
-                        f"{field}: the study has {ours!r}, but the data {name!r} has {theirs!r}"
-                    )
-            size, control = point.size, point.control
-            if (size, control) in orders:
-                raise InputError(
-                    f"imported: L={size} {study.system.symbol}={control} is there twice; "
-                    "import those files together, under one name"
-                )
-            learned = study.learns(size)
-            orders[size, control] = Order(
-                size, control, point.count, 0, True, learned, point.dataset
-            )
-    for size in {size for size, _ in orders}:
-        check_points(study, [size], [control for other, control in orders if other == size])
-    return sorted(orders.values(), key=lambda order: (-order.size, order.control))
-
-
-def _check_bonds(study: Study, name: str, point: ImportedPoint) -> None:
-    if point.couplings and (
-        not study.system.masks_follow_from_spins or study.bond_probability not in (None, 1)
-    ):
-        field = "clusters" if study.clusters == "fk" else "bond_probability"
-        raise InputError(
-            f"{field}: the data {name!r} has {point.couplings}, and Fortuin–Kasteleyn bonds are "
-            "those of nearest neighbours with J = 1; leave it out, for geometric clusters"
-        )
+    """The study's imported data, refused unless `as_imported` has made the study describe it."""
+    if not study.imported:
+        return []
+    points = imported_points(study, store)
+    for field, (ours, theirs) in differences(study, points).items():
+        raise InputError(f"{field}: the study has {ours!r}, but its imported data has {theirs!r}")
+    check_system(study)
+    orders = [
+        Order(p.size, p.control, p.count, 0, True, study.learns(p.size), p.dataset) for p in points
+    ]
+    for size in {order.size for order in orders}:
+        check_points(study, [size], [order.control for order in orders if order.size == size])
+    return sorted(orders, key=lambda order: (-order.size, order.control))
 
 
 def sample_request(study: Study, order: Order) -> sampler_pb2.SampleRequest:

@@ -20,7 +20,7 @@ from spinperc_flows.study import Study
 def study_key(study: Study, imported: list[str]) -> str:
     """`imported` are the references of its imported data, whose names may pass to other data."""
     content: dict[str, Any] = {"imported": sorted(imported)} if imported else {}
-    if study.model not in BUILT_IN:  # a plug-in's file may change under its name
+    if study.model not in BUILT_IN and not imported:  # a plug-in's file may change under its name
         scans = [study.at(value) for value in study.across.values] if study.across else [study]
         content["models"] = [s.system.model_at(x).identity() for s in scans for x in s.controls]
     fields = study.model_dump(exclude_defaults=True)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from spinperc_core.errors import InputError
 from spinperc_core.models.built_in import BondPercolation
+from spinperc_core.models.imported import IMPORTED
 from spinperc_core.models.updates import check_updates
 from spinperc_flows.learner_settings import check_learners
 from spinperc_flows.system import BOND_PROBABILITY, OWN_FIELDS
@@ -16,16 +17,20 @@ FEWEST_SIZES = 3  # two sizes fit any straight line
 
 def check_study(study: "Study") -> None:
     _check_targets(study)
-    if study.imported:
+    if study.imported:  # only the store knows their system, which `imported_orders` checks
         _check_imported(study)
-    else:
-        _check_scan(study)
-    _check_parameters(study)
-    _check_clusters(study)
-    if study.scan:
-        check_points(study, study.sizes, study.scan.values())
+        return
+    _check_scan(study)
+    check_system(study)
+    assert study.scan
+    check_points(study, study.sizes, study.scan.values())
     for value in study.across.values if study.across else ():
         study.at(value)
+
+
+def check_system(study: "Study") -> None:
+    _check_parameters(study)
+    _check_clusters(study)
 
 
 def _check_targets(study: "Study") -> None:
@@ -36,28 +41,20 @@ def _check_targets(study: "Study") -> None:
 
 
 def _check_imported(study: "Study") -> None:
-    names = ("sizes", "scan", "refine", "target_error", "across", "aspect")
-    given = {name: bool(getattr(study, name)) for name in names}
-    given |= {"boundary": study.boundary != "periodic"}
-    given |= {"lattice": study.lattice not in (None, "square", "cubic")}
-    given |= {"model": study.model not in ("ising", "site")}
-    for name in (name for name in given if given[name]):
-        raise InputError(f"{name}: a study of imported data cannot have it; leave it out")
+    for name in ("sizes", "scan", "refine", "target_error", "across"):
+        if getattr(study, name):
+            raise InputError(f"{name}: a study of imported data cannot have it; leave it out")
 
 
 def _check_scan(study: "Study") -> None:
+    if study.control:
+        raise InputError("control: only imported data has it; to vary another, set scan.parameter")
+    if study.model in IMPORTED:
+        raise InputError(f"model: {study.model!r} cannot be sampled; name its data in imported")
     if study.scan is None:
         raise InputError("scan: give its start, stop and step")
     if len(study.scan.values()) < 4:
         raise InputError("scan: at least 4 values are needed to find a crossing")
-    for grid in study.refine:
-        if study.across:
-            raise InputError("refine: the scans of a phase diagram move; set target_error instead")
-        if grid.stop < study.scan.start or grid.start > study.scan.stop:
-            raise InputError(
-                f"refine: {grid.start} to {grid.stop} lies outside the scan; "
-                'change it too, or drop it with --set "refine=[]"'
-            )
     if len(study.sizes) < FEWEST_SIZES:
         raise InputError(f"sizes: extrapolation needs at least {FEWEST_SIZES} different sizes")
     if study.learners and study.keeps_lattices and len(study.learned_sizes) < FEWEST_SIZES:
@@ -127,5 +124,6 @@ def check_points(study: "Study", sizes: list[int], controls: list[float]) -> Non
             geometry.with_neighbours(study.neighbours).check_links()
         except InputError as error:
             raise InputError(f"sizes: {error}") from None
-        check_updates(system.model, geometry, study.algorithm, study.device)
+        if not study.imported:
+            check_updates(system.model, geometry, study.algorithm, study.device)
     check_learners(study, sizes, controls)

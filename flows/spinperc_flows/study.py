@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from spinperc_core.limits import MAX_SAMPLES
+from spinperc_core.models.imported import CONTROL_NAME
 from spinperc_core.unit_cells import LATTICES
 from spinperc_flows.learner_settings import Confusion, Dann, Pca
 from spinperc_flows.refusals import FEWEST_SIZES, check_study
@@ -70,6 +71,13 @@ class Across(Section):
         return list(dict.fromkeys(values))
 
 
+class Control(Section):
+    """What was varied in imported data, unless it is T of spins or p of sites."""
+
+    name: str = Field(pattern=f"^{CONTROL_NAME}$", description="Its name in the report.")
+    ordered_at_high: bool = Field(description="Whether clusters grow with it.")
+
+
 class Wrapping(Section):
     """The threshold from the probability that a cluster winds round the lattice."""
 
@@ -120,9 +128,14 @@ class Study(Section):
     samples: int = Field(2000, ge=32, le=MAX_SAMPLES, description="Lattices at each point.")
     scan: Scan | None = Field(None, description="The parameter that is varied, and its grid.")
     across: Across | None = Field(None, description="One scan for each value: a phase diagram.")
-    refine: list[Grid] = Field([], max_length=16, description="Finer grids, added to the scan.")
+    refine: list[Grid] = Field(
+        [], max_length=16, description="Finer grids. Their values within the scan are added to it."
+    )
     imported: list[str] = Field(
         [], description="Names of imported data, which take the place of sizes, scan and sampler."
+    )
+    control: Control | None = Field(
+        None, description="That of imported data. The import records it, so leave it unset."
     )
     algorithm: Literal["auto", "wolff", "swendsen-wang", "metropolis"] = Field(
         "auto", description="The Monte Carlo update. auto mixes them for speed."
@@ -203,9 +216,15 @@ class Study(Section):
 
     @property
     def controls(self) -> list[float]:
-        """Every value of the scan and its refinements, ascending."""
-        grids = [self.scan, *self.refine] if self.scan else []
-        return sorted({value for grid in grids for value in grid.values()})
+        """Every value of the scan and its refinements, ascending.
+
+        A refinement never widens the scan, so that a preset's scan can be moved by itself.
+        """
+        if not self.scan:
+            return []
+        finer = (value for grid in self.refine for value in grid.values())
+        within = (value for value in finer if self.scan.start <= value <= self.scan.stop)
+        return sorted({*self.scan.values(), *within})
 
     @property
     def learners(self) -> list[str]:

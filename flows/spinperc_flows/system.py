@@ -8,6 +8,8 @@ from spinperc_core.geometry import Geometry
 from spinperc_core.models import find_model
 from spinperc_core.models.base import Model, Parameter
 from spinperc_core.models.built_in import Percolation
+from spinperc_core.models.imported import IMPORTED, Grey, Occupied, States
+from spinperc_core.unit_cells import known_value
 
 if TYPE_CHECKING:
     from spinperc_flows.study import Study
@@ -22,7 +24,7 @@ class System:
 
     @property
     def kind(self) -> type[Model]:
-        return find_model(self.study.model)
+        return IMPORTED.get(self.study.model) or find_model(self.study.model)
 
     @property
     def domains(self) -> dict[str, Parameter]:
@@ -31,11 +33,25 @@ class System:
     @property
     def parameter(self) -> str:
         """The one that is scanned."""
+        if (control := self.study.control) and self.kind.thermal:
+            return {"T": "temperature", "H": "field"}.get(control.name, self.kind.control)
         return (self.study.scan and self.study.scan.parameter) or self.kind.control
 
     @property
     def symbol(self) -> str:
-        return self.domains[self.parameter].symbol
+        control = self.study.control
+        return control.name if control else self.domains[self.parameter].symbol
+
+    @property
+    def ordered_at_high(self) -> bool:
+        """Whether the ordered or percolating phase lies at high values of the control."""
+        control = self.study.control
+        return control.ordered_at_high if control else self.parameter != "temperature"
+
+    @property
+    def shares_samples(self) -> bool:
+        """Whether the points of a size come from the same lattices, and so are correlated."""
+        return self.kind is Grey
 
     @property
     def given(self) -> dict[str, Any]:
@@ -53,7 +69,9 @@ class System:
         """A phase diagram stands at its first scan."""
         across = self.study.across
         first = {across.parameter: across.values[0]} if across else {}
-        return self.given | first | {self.parameter: control}
+        # Imported spins may have no temperature. Their χ is then N times the variance of m.
+        unit = {"temperature": 1.0} if self.kind is States else {}
+        return unit | self.given | first | {self.parameter: control}
 
     def model_at(self, control: float) -> Model:
         values = self.values_at(control)
@@ -75,9 +93,11 @@ class System:
     @property
     def cluster_geometry(self) -> Geometry:
         """At one size, for what is the same at all."""
-        return self.geometry(min(self.study.sizes, default=2)).with_neighbours(
-            self.study.neighbours
-        )
+        study = self.study
+        if study.sizes:
+            return self.geometry(min(study.sizes)).with_neighbours(study.neighbours)
+        smallest = Geometry.of(2, study.dim, study.lattice, study.boundary)
+        return smallest.with_neighbours(study.neighbours)
 
     def bond_probability_at(self, control: float) -> float | None:
         model = self.model_at(control)
@@ -126,9 +146,7 @@ class System:
         known = self.cluster_geometry.cell.known
         if self.study.clusters == "fk" or self.parameter == BOND_PROBABILITY or "site" not in known:
             return False
-        site, bond = (
-            float(known.get(name, known["site"]).partition("(")[0]) for name in ("site", "bond")
-        )
+        site, bond = (known_value(known.get(name, known["site"])) for name in ("site", "bond"))
         probability = self.values_at(1.0).get(BOND_PROBABILITY, 1)
         if not probability:
             return False
@@ -156,18 +174,45 @@ class System:
         one_rule = len(set(map(self.bond_probability_at, ends))) == 1
         return one_rule and len(self.model.states) == 2 and not self.cluster_geometry.neighbours
 
+    @property
+    def description(self) -> str:
+        """A noun phrase, as in "the 3D Ising model on a periodic cubic lattice"."""
+        study = self.study
+        lattice = self.cluster_geometry.lattice
+        place = f" on a periodic {lattice} lattice"
+        if study.boundary == "open":
+            place = f" on a {lattice} lattice with open edges"
+            if self.kind is Grey and lattice in ("square", "cubic"):
+                place = ", with open edges"
+        if study.imported:
+            subject = self._imports_in_words()
+        else:
+            subject = f"{'the ' if self.kind.thermal else ''}{study.dim}D {self.model.title}"
+        fixed = self._fixed_in_words()
+        return f"{subject}{place}, at {', '.join(fixed)}" if fixed else f"{subject}{place}"
+
     def title(self) -> str:
         """The system in words, with the parameters that are fixed."""
-        study, lattice = self.study, self.cluster_geometry.lattice
-        words = self.model.title
+        study, geometry = self.study, self.cluster_geometry
+        words = self._imports_in_words() if study.imported else self.model.title
         if self.kind.thermal:
             clusters = "Fortuin–Kasteleyn" if study.clusters == "fk" else "geometric"
             words = f"{clusters} clusters of the {words}"
-        words = f"{words[0].upper()}{words[1:]} on the {lattice} lattice"
-        domains = self.domains
-        fixed = [
-            f"{domains[k].symbol} = {v:g}" for k, v in self.given.items() if not domains[k].whole
-        ]
-        if self.cluster_geometry.neighbours:
+        words = f"{words[0].upper()}{words[1:]} on the {geometry.lattice} lattice"
+        fixed = self._fixed_in_words()
+        if geometry.neighbours:
             fixed.append(f"{study.neighbours} neighbours")
         return f"{words}, with {', '.join(fixed)}" if fixed else words
+
+    def _imports_in_words(self) -> str:
+        """No file proves which model made it, so none is named."""
+        what = self.model.title
+        if self.study.model not in IMPORTED:
+            what = States(q=len(self.model.states)).title if self.kind.thermal else Occupied.title
+        return f"imported {what} {' and '.join(map(repr, self.study.imported))}"
+
+    def _fixed_in_words(self) -> list[str]:
+        domains = self.domains
+        return [
+            f"{domains[k].symbol} = {v:g}" for k, v in self.given.items() if not domains[k].whole
+        ]

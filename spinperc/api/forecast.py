@@ -9,6 +9,8 @@ from spinperc_core.models.updates import is_plain_ising
 from spinperc_core.settings import load_settings
 from spinperc_core.store import open_store
 from spinperc_core.threads import thread_count
+from spinperc_core.unit_cells import known_value
+from spinperc_flows.imports import as_imported
 from spinperc_flows.orders import Order, imported_orders, scan_orders
 from spinperc_flows.study import Study
 
@@ -51,7 +53,12 @@ def forecast(study: Study) -> Forecast:
         totals = {name: sum(vars(scan)[name] for scan in scans) for name in vars(scans[0])}
         return Forecast(**totals | {"cores": scans[0].cores})
     settings, cores = load_settings(), thread_count()
-    orders = imported_orders(study, open_store(settings)) if study.imported else scan_orders(study)
+    if study.imported:
+        store = open_store(settings)
+        study = as_imported(study, store)
+        orders = imported_orders(study, store)
+    else:
+        orders = scan_orders(study)
     work = sum(_order_seconds(study, order) for order in orders)
     kept = sum(_packed_bytes(study, o) * (o.learned + (not o.imported)) for o in orders if o.kept)
     passing = max((_packed_bytes(study, o) for o in orders if not o.kept), default=0)
@@ -101,8 +108,8 @@ def _order_seconds(study: Study, order: Order) -> float:
     nanoseconds = _GEOMETRIC_CENSUS if system.geometric else _CRITICAL_CENSUS
     if model.thermal and not order.imported:
         # Local updates slow down towards T_c, until cluster updates take over.
-        known = model.known(geometry).get("threshold", "").partition("(")[0]
-        reduced = abs(model.temperature / float(known) - 1) if known else 0.03
+        known = model.known(geometry).get("threshold")
+        reduced = abs(model.temperature / known_value(known) - 1) if known else 0.03
         reduced += abs(model.values.get("field", 0)) ** 0.6
         local = 1 + 0.1 / max(reduced, order.size**-1.6) ** 1.25
         chosen = local if study.algorithm == "metropolis" else min(local, order.size**0.5 * 6)

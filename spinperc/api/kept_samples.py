@@ -71,7 +71,8 @@ def to_file(source: Source, count: int, path: Path) -> Kept:
             drawn = draw(source, count, progress)
         partial, shape = Path(staging, path.name), (count, *source.geometry.shape)
         if path.suffix.lower() == ".npz":
-            beside: dict = {**source.model.values, **stated(source.model.name, source.geometry)}
+            model = source.model
+            beside: dict = model.values | stated(model.name, source.geometry, len(model.states))
             beside |= {"energy": drawn.energy, "magnetization": drawn.magnetization}
             write_npz(partial, "spins", shape, [drawn.lattices], beside)
         else:

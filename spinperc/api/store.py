@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
 
+from spinperc.files.contents import holds_lattices, served_versions
 from spinperc_core.errors import InputError
 from spinperc_core.store import Store, catalog
 from spinperc_core.store.catalog import Entry
@@ -71,10 +72,6 @@ def list_entries(store: Store) -> list[Listing]:
     return listings
 
 
-def holds_lattices(dataset: Dataset) -> bool:
-    return dataset.key.partition("/")[0] in ("imports", "lattices")
-
-
 def delete(store: Store, name: str) -> Freed:
     """Remove the entry with this name or id, its served models, and what it alone needed."""
     inventory = _Inventory(store)
@@ -109,11 +106,6 @@ def delete_unused(store: Store) -> Freed:
         f"damaged: {', '.join(map(str, unknown))}. Run that again, or delete it."
     )
     return freed
-
-
-def served_versions(store: Store, study: Entry) -> list[registry.Version]:
-    versions = registry.list_versions(store, study.name)
-    return [version for version in versions if set(version.models) <= set(study.datasets)]
 
 
 def _withdraw_models(store: Store, study: Entry, others: list[Entry]) -> None:

@@ -12,6 +12,7 @@ from spinperc_core.settings import load_settings
 from spinperc_core.store import Store, catalog, open_store
 from spinperc_dann.registry import find_version
 from spinperc_flows import records
+from spinperc_flows.imports import as_imported
 from spinperc_flows.orders import imported_orders
 from spinperc_flows.results import Results
 from spinperc_flows.study import Study
@@ -36,6 +37,7 @@ def run(
     path = None if out is None else Path(out).expanduser()
     settings = load_settings()
     store = open_store(settings)
+    resolved = as_imported(resolved, store)
     orders = imported_orders(resolved, store)  # refuses a mismatch before anything starts
     key = records.study_key(resolved, [order.imported for order in orders if order.imported])
     folder = OutputFolder(path, resolved.name, key)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from spinperc.cli.output import AsJson
-from spinperc.cli.reading import BoundaryOption, LatticeFiles, LatticeOption, reads_lattices
+from spinperc.cli.reading import LatticeFiles, reads_lattices
 from spinperc.files.reading import Reading
 from spinperc_core.errors import InputError
 
@@ -17,10 +17,8 @@ def clusters(
     reading: Reading,
     subject: Annotated[
         Literal["all", "minority", "majority", "up"] | None,
-        typer.Option(help="Whose clusters count. The default is all, or up in site percolation."),
+        typer.Option(help="Whose clusters count. The default is all, or up if the rest is empty."),
     ] = None,
-    lattice: LatticeOption = None,
-    boundary: BoundaryOption = "periodic",
     neighbours: Annotated[
         int | None, typer.Option(help="4 or 8 on the square lattice; 6, 18 or 26 on the cubic.")
     ] = None,
@@ -38,18 +36,17 @@ def clusters(
     def results() -> Iterator[tuple[Batch, dict[str, Any]]]:
         first = 0
         for batch in read_batches(files, reading):
-            if batch.couplings and bond_probability not in (None, 1):
+            couplings = batch.about.couplings
+            if couplings and bond_probability not in (None, 1):
                 raise InputError(
-                    f"{batch.path}: it has {', '.join(batch.couplings.values())}, and "
+                    f"{batch.path}: it has {', '.join(couplings.values())}, and "
                     "Fortuin–Kasteleyn bonds are those of nearest neighbours with J = 1; drop "
                     "--bond-probability, or to bond equal neighbours all the same, give --ignore "
-                    f"{','.join(batch.couplings)}"
+                    f"{','.join(couplings)}"
                 )
             census = find_clusters(
                 batch.lattices,
-                subject=subject or ("up" if batch.model == "site" else "all"),
-                lattice=lattice,
-                boundary=boundary,
+                subject=subject or ("up" if batch.about.empty else "all"),
                 neighbours=neighbours,
                 bond_probability=bond_probability,
                 seed=seed,
@@ -63,6 +60,8 @@ def clusters(
             }
             if isinstance(census, OpenCensus):
                 shown["spans"] = census.spans.any(axis=1)
+            elif batch.about.empty or len(batch.lattices.values) > 2:
+                shown["wraps"] = census.wraps.any(axis=1)
             else:
                 shown["up wraps"] = census.wraps_up.any(axis=1)
                 shown["down wraps"] = census.wraps_down.any(axis=1)

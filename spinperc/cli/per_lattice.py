@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import IO, Any
 
@@ -17,6 +17,9 @@ from spinperc.files.lattices import Batch
 from spinperc_core.errors import InputError
 
 MOST_LISTED = 40  # more lattices than this are shown as means
+MOST_CONTROLS = 100  # more values than this are shown in RANGES
+RANGES = 10
+_UNKNOWN = -np.inf
 
 Results = Iterable[tuple[Batch, Mapping[str, Any]]]
 
@@ -28,7 +31,7 @@ def print_columns(results: Results) -> None:
         constants = {}
         doubt = ""
         for batch, fields in results:
-            doubt = doubt or batch.doubt
+            doubt = doubt or batch.about.doubt
             count = len(batch.lattices)
             controls = np.full(count, None) if batch.controls is None else batch.controls
             where = {"L": np.full(count, batch.lattices.size), "control": controls}
@@ -54,33 +57,57 @@ def print_columns(results: Results) -> None:
 def print_summary(results: Results) -> None:
     """A row for each of a few lattices, or the means at each size and control value of many."""
     listed: list[list[Any]] = []
-    sums: dict[tuple[int, int, float], NDArray] = defaultdict(lambda: np.zeros(1))
+    sums: dict[tuple[int, ...], dict[float, NDArray]] = defaultdict(dict)  # by shape and control
     header: list[str] = []
-    doubt = ""
+    doubt, readings = "", {}
     for batch, fields in results:
-        doubt = doubt or batch.doubt
-        count, size, dim = len(batch.lattices), batch.lattices.size, batch.lattices.dim
-        header = ["shape", "T" if batch.model == "ising" else "p", *fields]
-        controls = np.zeros(count) if batch.controls is None else batch.controls
+        doubt = doubt or batch.about.doubt
+        readings[as_read(batch)] = None
+        count, shape = len(batch.lattices), batch.lattices.geometry.shape
+        columns = ["shape", batch.about.symbol or "T", *fields]
+        if header and header != columns:
+            raise InputError(f"{batch.path} is of another kind than the rest; give it by itself")
+        header = header or columns
+        controls = np.full(count, _UNKNOWN) if batch.controls is None else batch.controls
         table = np.column_stack([np.ones(count), *fields.values()])
         for control, row in zip(controls[: MOST_LISTED + 1 - len(listed)], table, strict=False):
-            listed.append([len(listed), *_cells(dim, size, control, row)])
-        for control in np.unique(controls).tolist():
-            rows = table[controls == control]
-            known = np.array([np.nansum(rows, axis=0), np.isfinite(rows).sum(axis=0)])
-            sums[dim, size, control] = sums[dim, size, control] + known
+            listed.append([len(listed), *_cells(shape, [control], row)])
+        values, groups = np.unique(controls, return_inverse=True)
+        known = np.zeros((len(values), 2, table.shape[1]))
+        np.add.at(known, groups, np.stack([np.nan_to_num(table), np.isfinite(table)], axis=1))
+        for control, totals in zip(values.tolist(), known, strict=True):
+            sums[shape][control] = sums[shape].get(control, 0) + totals
     if len(listed) <= MOST_LISTED:
         print_table(["lattice", *header], listed)
         _note(doubt)
-        return
-    if doubt:
+    elif doubt:
         raise InputError(doubt)
-    means = (
-        [int(counts[0]), *_cells(*at, totals / np.where(counts, counts, np.nan))]
-        for at, (totals, counts) in sorted(sums.items())
-    )
-    print_table(["lattices", *header], means)
-    print("These are means. --json gives the values of each lattice.")
+    else:
+        shapes = sorted(sums, key=lambda shape: (len(shape), shape))
+        print_table(["lattices", *header], (r for s in shapes for r in _means(s, sums[s])))
+        print("These are means. --json gives the values of each lattice.")
+    print(*readings, sep="\n")
+
+
+def as_read(batch: Batch) -> str:
+    """What was taken for granted, so that the user can object."""
+    geometry = batch.lattices.geometry
+    return f"Read as {geometry.boundary} {geometry.lattice} lattices, in which {batch.meaning}."
+
+
+def shape_in_words(shape: Sequence[int]) -> str:
+    if len(set(shape)) > 1:
+        return "×".join(map(str, shape))
+    return f"{shape[0]}{'²' if len(shape) == 2 else '³'}"
+
+
+def _means(shape: tuple[int, ...], sums: dict[float, NDArray]) -> Iterator[list[Any]]:
+    """Where nearly each lattice has a temperature of its own, neighbouring ones share a row."""
+    controls = sorted(sums)
+    rows = len(controls) if len(controls) <= MOST_CONTROLS else RANGES
+    for group in np.array_split(controls, rows):
+        totals, counts = np.sum([sums[control] for control in group], axis=0)
+        yield [int(counts[0]), *_cells(shape, group, totals / np.where(counts, counts, np.nan))]
 
 
 def _note(doubt: str) -> None:
@@ -89,9 +116,11 @@ def _note(doubt: str) -> None:
         print(f"Note: {doubt}.", file=sys.stderr)
 
 
-def _cells(dim: int, size: int, control: float, row: NDArray) -> list[str]:
-    numbers = map(_number, row[1:])
-    return [f"{size}{'²' if dim == 2 else '³'}", f"{control:.8g}" if control else "", *numbers]
+def _cells(shape: tuple[int, ...], controls: Sequence[float] | NDArray, row: NDArray) -> list[str]:
+    control = "" if controls[0] == _UNKNOWN else f"{controls[0]:.8g}"
+    if len(controls) > 1:
+        control = f"{controls[0]:.4g} to {controls[-1]:.4g}"
+    return [shape_in_words(shape), control, *map(_number, row[1:])]
 
 
 def _number(value: float) -> str:

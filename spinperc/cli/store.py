@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from enum import StrEnum
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -31,24 +32,44 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Put your own lattices in the store, for a study to use."""
-    from spinperc.files.importing import import_batches
-    from spinperc.files.lattices import read_batches
-    from spinperc_core.settings import load_settings
-    from spinperc_core.store import open_store
+    from spinperc.api.reading import store_batches
+    from spinperc.cli.per_lattice import MOST_LISTED, as_read, shape_in_words
+    from spinperc.files.lattices import Batch, read_batches
+    from spinperc_core.store.catalog import ImportedPoint
 
-    settings = load_settings()
-    entry = import_batches(open_store(settings), name, read_batches(files, reading), settings.home)
-    points = entry.details["points"]
+    notes = {}
+
+    def noted(batch: Batch) -> Batch:
+        notes.update(symbol=batch.about.symbol, reading=as_read(batch))
+        return batch
+
+    entry = store_batches(name, map(noted, read_batches(files, reading)))
     if as_json:
-        print_json({"name": entry.name, "id": entry.id, "points": points})
+        print_json({"name": entry.name, "id": entry.id, "points": entry.details["points"]})
         return
+    points = [ImportedPoint(**point) for point in entry.details["points"]]
+    rows = [[point] for point in points]
+    if len(points) > MOST_LISTED:
+        rows = [list(row) for _, row in groupby(points, lambda point: point.size)]
+
+    def controls(row: list[ImportedPoint]) -> str:
+        if len(row) == 1:
+            return f"{row[0].control:.12g}"
+        return f"{len(row)} values from {row[0].control:.6g} to {row[-1].control:.6g}"
+
     print_table(
-        ("L", "dim", "T" if points[0]["model"] == "ising" else "p", "lattices"),
-        ([point[key] for key in ("size", "dim", "control", "count")] for point in points),
+        ("shape", notes["symbol"], "lattices"),
+        ((shape_in_words(r[0].geometry.shape), controls(r), sum(p.count for p in r)) for r in rows),
     )
-    if field := points[0]["field"]:
+    print(notes["reading"])
+    if lone := sum(point.count == 1 for point in points):
+        print(
+            f"Points with one lattice ({lone} of {len(points)}) give a study no errors; round "
+            f"values of {notes['symbol']} that nearly agree, or add lattices."
+        )
+    if field := points[0].field:
         print(f"The field is {field:.12g}.")
-    if couplings := points[0]["couplings"]:
+    if couplings := points[0].couplings:
         print(f"With {couplings}, studies give geometric clusters, and no energy.")
     print(f"Stored the {entry}.")
 

@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,9 @@ class Array:
     attributes: Mapping[str, Any] = field(default_factory=dict)  # its own, and its groups'
     place: Callable[[int], str] | None = None  # names the nth value, where an index would not
     runs: frozenset[int] = frozenset()  # in text, the numbers of rows between blanks or comments
+    stream: bool = False  # its values just follow one another, and may be of several lattices
+    shaped: bool = False  # its last axes are those of space, as an image's are
+    photographed: bool = False  # it is an image file, whose edges may well be open
 
     @property
     def leaf(self) -> str:
@@ -52,44 +55,32 @@ def constant(name: str, value: Any) -> Array:
     return Array(name, values.shape, values.dtype, lambda: iter([values.ravel()]))
 
 
-def octets(array: Array, packed: bool, masks: bool) -> Pieces:
-    """The checked values in C order, a byte each: spins as int8, or packed bits viewed so."""
-    pieces = _bytes(array) if packed else _spins(array, masks)
-    return _transposed(pieces, array.shape) if array.fortran and array.shape[1:] else pieces
+def in_c_order(array: Array, octets: Pieces) -> Pieces:
+    """`octets` has a byte for each of the array's values, in the file's order."""
+    return _transposed(octets, array.shape) if array.fortran and array.shape[1:] else octets
 
 
-def _bytes(array: Array) -> Pieces:
+def with_last_axis_first(array: Array) -> Array:
+    """MATLAB, Julia and Fortran count lattices along the last axis. This reads it all at once."""
+
+    def pieces() -> Pieces:
+        yield np.moveaxis(array.load(), -1, 0).ravel()
+
+    shape = (*array.shape[-1:], *array.shape[:-1])
+    return replace(array, shape=shape, pieces=pieces, fortran=False, place=None, runs=frozenset())
+
+
+def packed_bytes(array: Array) -> Pieces:
     start = 0
     for piece in array.pieces():
         with np.errstate(invalid="ignore"):
             narrow = piece.real.astype(np.uint8)
-        _require(narrow == piece, array, piece, start, "packed bits are bytes from 0 to 255")
+        require(narrow == piece, array, piece, start, "packed bits are bytes from 0 to 255")
         start += len(piece)
         yield narrow.view(np.int8)
 
 
-def _spins(array: Array, masks: bool) -> Pieces:
-    start = 0
-    first: dict[int, int] = {}  # where 0 and -1 were first seen
-    for piece in array.pieces():
-        up, down, zero = piece == 1, piece == -1, piece == 0
-        hint = "; for np.packbits rows give --packed and --size" if piece.dtype == np.uint8 else ""
-        _require(up | down | zero, array, piece, start, f"spins are ±1, 0/1 or bool{hint}")
-        if masks:  # spins taken for a mask would get a plausible wrong answer
-            _require(~down, array, piece, start, "a mask holds 0/1 or bool")
-        for value, found in ((0, zero), (-1, down)):
-            if value not in first and found.any():
-                first[value] = start + int(found.argmax())
-        if len(first) == 2:  # such as rows that a simulation never filled
-            raise InputError(
-                f"it holds 0 at {array.where(first[0])} and -1 at {array.where(first[-1])}; "
-                "spins are either ±1 or 0/1"
-            )
-        start += len(piece)
-        yield up.view(np.int8)
-
-
-def _require(good: NDArray, array: Array, piece: NDArray, start: int, rule: str) -> None:
+def require(good: NDArray, array: Array, piece: NDArray, start: int, rule: str) -> None:
     if not good.all():
         bad = int(good.argmin())
         raise InputError(f"it holds {piece[bad]} at {array.where(start + bad)}; {rule}")

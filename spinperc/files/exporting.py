@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spinperc.api.store import holds_lattices, served_versions
+from spinperc.files.contents import holds_lattices, served_versions
 from spinperc.files.writers import stated, write_csv, write_hdf5, write_npz
 from spinperc_core.errors import InputError, NotFoundError, StoreError
+from spinperc_core.models.imported import CONTROL
 from spinperc_core.store import Store, catalog
 from spinperc_core.store.base import checked
 from spinperc_core.store.catalog import Entry
@@ -102,7 +103,12 @@ class _Export:
             scalars = {"field": 0} | {
                 key: source.parameters[key] for key in _PARAMETERS if key in source.parameters
             }
-            scalars |= dict(place) | stated(source.parameters["model"], source.geometry)
+            scalars |= dict(place)
+            scalars |= stated(source.parameters["model"], source.geometry, len(source.values))
+            if control := source.parameters.get("control_name"):
+                scalars["control"] = control
+            if control == "H":
+                del scalars["field"]
             if couplings := source.parameters.get("couplings"):
                 scalars["couplings"] = couplings
             array = "spins" if part == "lattices" else "masks"
@@ -121,6 +127,8 @@ class _Export:
             if source is None or not holds_lattices(source):
                 continue
             values = censuses.get(source.key, source).parameters | source.parameters
+            if control := values.get("control_name"):
+                values[control] = values[CONTROL]
             # A bond probability of 1 is recorded as none.
             varied = (
                 (name, 1 if values[name] is None else values[name]) for name in self._varied(source)
@@ -132,6 +140,8 @@ class _Export:
         return found
 
     def _varied(self, source: Dataset) -> list[str]:
+        if control := source.parameters.get("control_name"):
+            return [control]
         study = self.entry.details.get("study", {})
         scan, across = (study.get(key) or {} for key in ("scan", "across"))
         usual = "temperature" if "temperature" in source.parameters else "probability"

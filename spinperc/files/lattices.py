@@ -1,48 +1,93 @@
-"""Lattices from .npy, .npz, HDF5 and text files, in packed batches of bounded size."""
+"""Lattices from users' files, in packed batches of bounded size."""
 
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spinperc.files.arrays import Array, Pieces, octets
+from spinperc.files.arrays import Array, Pieces, in_c_order, packed_bytes, with_last_axis_first
 from spinperc.files.beside import Beside
-from spinperc.files.controls import doubt_of_t, find_controls, from_name
-from spinperc.files.formats import PICKLED, open_arrays
-from spinperc.files.hamiltonian import check_neighbours, find_couplings, find_field
+from spinperc.files.description import Description, describe
+from spinperc.files.foreign import pickled
+from spinperc.files.formats import asks_for_volumes, open_arrays
 from spinperc.files.reading import Reading
-from spinperc.files.shapes import Geometry, Layout, geometry, readings
-from spinperc.files.tables import distinct
-from spinperc.files.text import blamed_on
+from spinperc.files.shapes import Arrangement, readings
+from spinperc.files.states import States, Survey, levels_below
+from spinperc.files.text import blamed_on, distinct
 from spinperc_core.errors import InputError
-from spinperc_core.lattice import Lattices, pack
+from spinperc_core.lattice import Lattices, pack, pack_numbers
 
 BATCH_SITES = 1 << 24
 BATCH_LATTICES = 1 << 14
+
+_BITS = States((0, 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     path: Path
     lattices: Lattices
-    controls: NDArray[np.float64] | None  # T or p of each lattice, if anything tells
-    model: str
-    field: float
-    couplings: dict[str, str]  # those of the file that differ from our Ising model's
-    doubt: str  # why the lattices may not be of one ensemble, and so must not be pooled
+    controls: NDArray[np.float64] | None  # of each lattice, if anything tells
+    about: Description
+    meaning: str  # of the file's values, in words
+
+    @property
+    def model(self) -> str:
+        return self.about.model(len(self.lattices.values))
 
 
 def read_batches(paths: Sequence[Path], reading: Reading, masks: bool = False) -> Iterator[Batch]:
     """With `masks`, the value −1 is refused."""
-    for path in distinct(paths):
-        with blamed_on(path), open_arrays(path, list(reading.control_keys.values())) as arrays:
-            for array in _chosen(arrays, reading):
-                with blamed_on(array.name) if array.name else nullcontext():
-                    yield from _batches(path, array, arrays, reading, masks)
+    sources = [[path] for path in distinct(paths)]
+    if asks_for_volumes(reading) and len(paths) > 1:
+        from spinperc.files.images import as_volumes
+
+        sources = as_volumes(paths)
+    states = _BITS if reading.packed or reading.levels else _survey(sources, reading, masks)
+    for source in sources:
+        with _opened(source, reading) as described:
+            for array, about in described:
+                with _blamed_on_array(array):
+                    yield from _batches(source[0], array, about, states, reading)
+
+
+def _survey(sources: list[list[Path]], reading: Reading, masks: bool) -> States:
+    survey, count = Survey(), None
+    for source in sources:
+        with _opened(source, reading) as described:
+            for array, about in described:
+                with _blamed_on_array(array):
+                    survey.add(array, ": ".join(filter(None, [str(source[0]), array.name])))
+                count = count or about.states
+    return survey.states(count, reading.occupied, masks)
+
+
+@contextmanager
+def _opened(source: list[Path], reading: Reading) -> Iterator[list[tuple[Array, Description]]]:
+    """The arrays of lattices in a file. Their shapes are checked before any value is read."""
+    path = source[0]
+    with blamed_on(path), open_arrays(source, reading) as arrays:
+        described = []
+        for array in _chosen(arrays, reading):
+            with _blamed_on_array(array):
+                if array.dtype.hasobject:
+                    raise InputError(f"it holds Python objects; {pickled(path, array.name)}")
+                if array.dtype.kind not in "biufc":
+                    raise InputError(f"it holds {array.dtype}; lattices hold numbers or bool")
+                others = [other for other in arrays if other is not array]
+                turned = with_last_axis_first(array) if reading.samples_last else array
+                beside = Beside(turned, [turned, *others], reading.ignored)
+                described.append((turned, describe(path, turned, beside, reading)))
+        yield described
+
+
+def _blamed_on_array(array: Array) -> AbstractContextManager[None]:
+    return blamed_on(array.name) if array.name else nullcontext()
 
 
 def _chosen(arrays: list[Array], reading: Reading) -> list[Array]:
@@ -55,7 +100,7 @@ def _chosen(arrays: list[Array], reading: Reading) -> list[Array]:
             raise InputError(f"it has no array {key!r}; it has {offer}")
         return found
     if not arrays:
-        raise InputError("it holds no arrays; lattices come in .npy, .npz, HDF5 or text files")
+        raise InputError("it holds no arrays of numbers")
     if len(arrays) == 1 or not arrays[0].name:
         return arrays[:1]
     # A series of 100 energies has the shape of one flat 10×10 lattice.
@@ -69,44 +114,50 @@ def _chosen(arrays: list[Array], reading: Reading) -> list[Array]:
 
 
 def _batches(
-    path: Path, array: Array, arrays: list[Array], reading: Reading, masks: bool
+    path: Path, array: Array, about: Description, states: States, reading: Reading
 ) -> Iterator[Batch]:
-    if array.dtype.hasobject:
-        raise InputError(f"it holds Python objects, which are pickled; {PICKLED}")
-    if array.dtype.kind not in "biufc":
-        raise InputError(f"it holds {array.dtype}; lattices hold numbers or bool")
-    named = from_name(reading.pattern, path, array) if reading.pattern else {}
-    size = reading.size or int(named.get("L", 0)) or None
-    beside = Beside(array, arrays, reading.ignored)
-    check_neighbours(beside)
-    dim = reading.dim
-    if not dim and (own := beside.first("dim")) and not own.shape:
-        dim = next((each for each in (2, 3) if own.load() == each), None)
-    layout = Layout(array.runs, beside.describes_rows)
-    shape = geometry(array.shape, dim, size, bool(reading.packed), layout)
-    controls = find_controls(beside, shape.batch, reading, named)
-    model = controls.model if controls else "ising"
-    couplings = find_couplings(beside) if model == "ising" else {}
-    field, doubt = find_field(beside, reading.field)
-    if not controls:
-        doubt = doubt or doubt_of_t(beside)
-    if doubt:
-        doubt = f"{path}: {doubt}"
-    first = 0
-    for rows in _rows(octets(array, bool(reading.packed), masks), shape, bool(reading.packed)):
-        numbers = np.arange(first, first + len(rows))
-        values = (
-            controls.values[numbers * len(controls.values) // shape.count] if controls else None
+    if about.empty and len(states.values) > 2:
+        raise InputError(
+            f"it has {len(states.values)} states, and sites are either empty or occupied; give "
+            "--occupied with the one value that counts, or --above with a level"
         )
-        bits = _unpacked(rows, shape, reading, first)
-        lattices = pack(bits.reshape(len(rows), *(shape.size,) * shape.dim))
-        yield Batch(path, lattices, values, model, field, couplings, doubt)
+    if reading.packed:
+        octets = packed_bytes(array)
+    elif reading.levels:
+        octets = levels_below(array, reading.levels)
+    else:
+        octets = states.numbers(array)
+    found, controls, first = about.arrangement, about.controls, 0
+    meaning = _meaning(states, about, reading)
+    for rows in _rows(in_c_order(array, octets), found, bool(reading.packed)):
+        sites = _unpacked(rows, found, reading, first).reshape(len(rows), *found.shape)
+        values = None
+        if controls:
+            numbers = np.arange(first, first + len(rows))
+            values = controls.values[numbers * len(controls.values) // found.count]
         first += len(rows)
+        if not reading.levels:
+            lattices = pack_numbers(sites, states.stored)
+            yield Batch(path, replace(lattices, geometry=about.geometry), values, about, meaning)
+        for number, level in enumerate(reading.levels):
+            above = sites.view(np.uint8) > number
+            lattices = replace(pack(above if reading.above else ~above), geometry=about.geometry)
+            own = np.full(len(rows), level) if values is None else values
+            yield Batch(path, lattices, own, about, meaning)
 
 
-def _rows(pieces: Pieces, shape: Geometry, packed: bool) -> Pieces:
+def _meaning(states: States, about: Description, reading: Reading) -> str:
+    up = "occupied" if about.empty else "up"
+    if reading.levels:
+        return f"values {'above' if reading.above else 'up to'} the level are {up}"
+    if len(states.values) > 2:
+        return f"the states are {', '.join(f'{value:g}' for value in states.values)}"
+    return f"{states.values[1]:g} is {up} and the rest is {'empty' if about.empty else 'down'}"
+
+
+def _rows(pieces: Pieces, shape: Arrangement, packed: bool) -> Pieces:
     """Cut the values into batches of whole lattices, one a row."""
-    sites = shape.size**shape.dim
+    sites = math.prod(shape.shape)
     width = sites // shape.row * -(-shape.row // 8) if packed else sites
     step = min(BATCH_LATTICES, max(1, BATCH_SITES // sites))
     piece = np.empty(0, np.int8)
@@ -122,7 +173,7 @@ def _rows(pieces: Pieces, shape: Geometry, packed: bool) -> Pieces:
         yield rows
 
 
-def _unpacked(rows: NDArray, shape: Geometry, reading: Reading, first: int) -> NDArray:
+def _unpacked(rows: NDArray, shape: Arrangement, reading: Reading, first: int) -> NDArray:
     if not reading.packed:
         return rows
     lines = rows.view(np.uint8).reshape(len(rows), -1, -(-shape.row // 8))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from spinperc.files.text import Sheet, blamed_on, number, open_sheet, split
+from spinperc.files.text import Sheet, blamed_on, distinct, number, open_sheet, split
 from spinperc_core.errors import InputError
 
 MAX_TABLE_BYTES = 16 << 20
@@ -22,16 +22,6 @@ _NAMES = {
 }
 _SIZE_IN_NAME = re.compile(r"(?:(?<![A-Z])L|(?<![A-Za-z])l|(?i:size))[ =_-]?(\d+)(?!\d|\.\d)")
 _OPTION = "name the columns of L, x, y and error with --columns, by header or number"
-
-
-def distinct(paths: Sequence[Path]) -> Sequence[Path]:
-    """Data that is counted twice would get errors that are too small."""
-    seen = set()
-    for path in paths:
-        if path.resolve() in seen:
-            raise InputError(f"{path} is given twice")
-        seen.add(path.resolve())
-    return paths
 
 
 def read_tables(paths: Sequence[Path], columns: Sequence[str] = ()) -> NDArray[np.float64]:

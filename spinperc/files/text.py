@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -33,6 +33,16 @@ def blamed_on(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
     except OSError as error:
         raise InputError(f"{place}: {error.strerror or error}") from None
+
+
+def distinct(paths: Sequence[Path]) -> Sequence[Path]:
+    """Data that is counted twice would get errors that are too small."""
+    seen = set()
+    for path in paths:
+        if path.resolve() in seen:
+            raise InputError(f"{path} is given twice")
+        seen.add(path.resolve())
+    return paths
 
 
 def number(cell: str) -> float | None:
@@ -104,23 +114,39 @@ class Sheet:
         return any(start == header[:4] for header in self.headers)
 
 
-def open_sheet(path: Path) -> Sheet:
-    """Find where the numbers start, what separates them, and the lines that may be a header."""
+def open_sheet(path: Path, single: bool = False) -> Sheet:
+    """Find where the numbers start, what separates them, and the lines that may be a header.
+
+    A lone number above longer rows is a title, such as L, unless `single` expects one column.
+    """
     above: list[str] = []
     titles = 0
+    one_column = None
     for index, line in _lines(path):
         row = _uncommented(line)
         if comment := _COMMENT.match(line):
             above = [line[comment.end() :], *above[:4]]
             continue
+        cell = lone_cell(row[:GLANCE])
+        if not one_column and "," not in cell and number(cell) is not None:
+            headers = [[lone_cell(text)] for text in above]
+            one_column = Sheet(path, ";" if ";" in row else ",", index, 1, headers)
+            if single:
+                break
         for separator in _separators(row[:GLANCE]):
             width = len(split(row, separator))
-            headers = (cells for text in above for cells in _as_header(text, separator))
+            headers = [cells for text in above for cells in _as_header(text, separator)]
             return Sheet(path, separator, index, width, [h for h in headers if len(h) == width])
         above = [row, *above[:4]]
         if (titles := titles + 1) > MAX_PREAMBLE:
             break
-    raise InputError("it holds no rows of numbers, with two or more in each")
+    if one_column:
+        return one_column
+    raise InputError("it holds no rows of numbers")
+
+
+def lone_cell(row: str) -> str:
+    return row.strip().rstrip(",;").strip('"').strip()
 
 
 def _uncommented(line: str) -> str:
@@ -158,7 +184,10 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for index, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
             if "\0" in line:
-                raise InputError("it is not UTF-8 text; save it as UTF-8 text or CSV")
+                raise InputError(
+                    "it is not UTF-8 text; save it as UTF-8 text or CSV, or if it holds lattices "
+                    "as raw bytes, give --dtype and --size"
+                )
             if len(line) > MAX_LINE:
                 raise InputError(f"line {index} is over the limit of 64 MiB; use .npy or HDF5")
             if not _BLANK.match(line):

@@ -1,8 +1,10 @@
-"""Text whose rows are flat lattices or the rows of frames, perhaps beside other columns."""
+"""Text whose rows are flat lattices, rows of frames or single sites, beside other columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,16 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spinperc.files import hamiltonian
-from spinperc.files.arrays import PIECE, Array, Pieces
+from spinperc.files import coordinates, hamiltonian
+from spinperc.files.arrays import PIECE, Array, Pieces, constant
+from spinperc.files.reading import Reading
 from spinperc.files.text import GLANCE, Sheet, number, open_sheet, split
 from spinperc_core.errors import InputError
 
 # Columns that are known by their header to hold no spins. A row index has no header.
 _OTHERS = re.compile(
-    "(?i:|t|temp|temperature|beta|p|probability|e|energy|m|magnetization|label|time|step|sweep)|"
-    + hamiltonian.NUMBERS
+    "(?i:|t|temp|temperature|beta|p|probability|e|energy|m|magnetization|label|time|step|sweep|"
+    "frame|sample)|" + hamiltonian.NUMBERS
 )
+_NUMBERED = re.compile(r"(\D*)\d+(?:\D{1,2}\d+){0,2}\W?")  # as s17, 17 or spin[2,5]
 # As in "# h = 0.3, lattice: square". The J of "T/J = 2.3" is a unit.
 _SETTING = re.compile(
     rf"""(?<![\w/*])({hamiltonian.NAMES})["']?\s*[=:]\s*["']?"""
@@ -29,18 +33,23 @@ _SETTING = re.compile(
 Rows = list[tuple[int, str]]
 
 
-def text_arrays(path: Path, columns: list[str]) -> list[Array]:
-    """The spins, and an array for each of `columns` and of the others that the header names."""
+def text_arrays(path: Path, reading: Reading) -> list[Array]:
+    """The spins, and an array for each other column that the options or the header name."""
     sheet = open_sheet(path)
     count, runs = _count_rows(sheet)
-    others = max(map(_other_columns, sheet.headers), key=len, default={})
-    if "T" in columns and "t" in others and "T" not in others:
+    header = max(sheet.headers, key=lambda cells: len(_other_columns(cells)), default=[])
+    others = {header[index]: index for index in _other_columns(header)}
+    if "T" in reading.columns and "t" in others and "T" not in others:
         raise InputError("it has no column 'T'; if t is the temperature, give --temperature-key t")
-    others |= {name: sheet.column(name) for name in columns}
-    sites = np.delete(np.arange(sheet.width, dtype=np.int32), list(others.values()))
+    others |= {name: sheet.column(name) for name in reading.columns}
+    for name in filter(None, [*reading.ignored, reading.control]):
+        with suppress(InputError):  # it may be named in a comment, or in the file's name
+            others[name] = sheet.column(name)
+    unread = [*_other_columns(header), *others.values()]
+    sites = np.delete(np.arange(sheet.width, dtype=np.int32), unread)
 
     def spins() -> Pieces:
-        return (np.take(block, sites, axis=1).ravel() for block in _blocks(sheet))
+        return (block.ravel() for block in _blocks(sheet, sites))
 
     def place(position: int) -> str:
         row, site = divmod(position, len(sites))
@@ -49,18 +58,56 @@ def text_arrays(path: Path, columns: list[str]) -> list[Array]:
 
     def column(name: str, index: int) -> Array:
         def pieces() -> Pieces:
-            return (block[:, index].copy() for block in _blocks(sheet))
+            return (block.ravel() for block in _blocks(sheet, np.array([index])))
 
         return Array(name, (count,), np.dtype(float), pieces)
 
     named = [column(name, index) for name, index in others.items() if name]
     shape, settings = (count, len(sites)), _settings(sheet)
     lattices = Array("", shape, np.dtype(float), spins, attributes=settings, place=place, runs=runs)
+    if len(sites) == 1:
+        return [replace(lattices, shape=(count,), stream=True), *named]
+    names = [header[index] for index in sites] if header else []
+    if len(sites) in coordinates.WIDTHS or coordinates.named_coordinates(names):
+        table = lattices.load()
+        if found := coordinates.find_sites(table, names):
+            return _on_their_sites(found, table, lattices, named)
     return [lattices, *named]
 
 
-def _other_columns(header: list[str]) -> dict[str, int]:
-    return {cell: index for index, cell in enumerate(header) if _OTHERS.fullmatch(cell)}
+def _on_their_sites(
+    found: coordinates.Sites, table: NDArray[np.float64], text: Array, named: list[Array]
+) -> list[Array]:
+    def place(position: int) -> str:
+        return text.where(found.rows.flat[position] * table.shape[1] + found.value_column)
+
+    def per_lattice(column: Array) -> Array:
+        def pieces() -> Pieces:
+            values = column.load().reshape(len(found.rows), -1)
+            if (values != values[:, :1]).any():
+                raise InputError(f"{column.name} varies within a lattice; --ignore {column.name}")
+            yield values[:, 0]
+
+        return replace(column, shape=(len(found.rows),), pieces=pieces)
+
+    attributes, rows = dict(text.attributes), found.rows
+    if found.named or len(rows) > 1:
+        attributes["dim"] = rows.ndim - 1
+    else:  # the first column may number the lattices
+        rows = rows[0]
+    values = constant("", table[rows, found.value_column])
+    lattices = replace(values, attributes=attributes, place=place, shaped=True)
+    return [lattices, *map(per_lattice, named)]
+
+
+def _other_columns(header: list[str]) -> list[int]:
+    """Those with well-known names, or all that are not of a numbered series such as s0, s1, …"""
+    stems = [match[1] if (match := _NUMBERED.fullmatch(cell)) else None for cell in header]
+    for stem, count in Counter(stems).most_common(1):
+        if stem is not None and count >= 4:
+            return [index for index, own in enumerate(stems) if own != stem]
+    axes = coordinates.named_coordinates(header)  # where j is no coupling
+    return [i for i, cell in enumerate(header) if _OTHERS.fullmatch(cell) and i not in axes]
 
 
 def _count_rows(sheet: Sheet) -> tuple[int, frozenset[int]]:
@@ -87,19 +134,20 @@ def _settings(sheet: Sheet) -> dict[str, Any]:
     return {**words, **values}
 
 
-def _blocks(sheet: Sheet) -> Iterator[NDArray[np.float64]]:
+def _blocks(sheet: Sheet, columns: NDArray[np.integer]) -> Iterator[NDArray[np.float64]]:
     rows = sheet.rows()
     while block := list(islice(rows, max(1, PIECE // 8 // sheet.width))):
-        yield _parsed(sheet, block)
+        yield _parsed(sheet, block, columns)
 
 
-def _parsed(sheet: Sheet, rows: Rows) -> NDArray[np.float64]:
+def _parsed(sheet: Sheet, rows: Rows, columns: NDArray[np.integer]) -> NDArray[np.float64]:
+    """Only these columns need to hold numbers."""
     with suppress(ValueError):  # NumPy is quick, but knows fewer spellings and names no line
         lines = [text for _, text in rows]
         values = np.loadtxt(lines, delimiter=sheet.separator, ndmin=2)
         if values.shape == (len(rows), sheet.width):
-            return values
-    values = np.empty((len(rows), sheet.width))
+            return np.take(values, columns, axis=1)
+    values = np.empty((len(rows), len(columns)))
     for row, (line, text) in zip(values, rows, strict=True):
         cells = split(text, sheet.separator)
         if len(cells) != sheet.width:
@@ -107,9 +155,12 @@ def _parsed(sheet: Sheet, rows: Rows) -> NDArray[np.float64]:
                 f"line {line} has {len(cells)} values, but line {sheet.first} has {sheet.width}; "
                 "all rows must be of one length"
             )
+        cells = [cells[column] for column in columns.tolist()]
         numbers = {cell: number(cell) for cell in set(cells)}
         if strange := [cells.index(cell) for cell, value in numbers.items() if value is None]:
             at = min(strange)
-            raise InputError(f"line {line}, column {at + 1} is {cells[at][:40]!r}, not a number")
+            raise InputError(
+                f"line {line}, column {columns[at] + 1} is {cells[at][:40]!r}, not a number"
+            )
         row[:] = [numbers[cell] for cell in cells]
     return values

@@ -12,19 +12,26 @@ from numpy.typing import NDArray
 
 from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices
+from spinperc_core.models.built_in import BUILT_IN
+from spinperc_core.models.imported import IMPORTED
 
 UNPACKED_SITES = 1 << 24  # at a time
 
 Scalars = Mapping[str, float | str]
 
 
-def stated(model: str, geometry: Geometry) -> dict[str, float | str]:
+def stated(model: str, geometry: Geometry, states: int) -> dict[str, float | str]:
     """What a file says of its lattices, so that no reader takes them for others."""
     fields: dict[str, float | str] = {"dim": geometry.dim}
     if not geometry.is_plain:
         fields |= {"lattice": geometry.lattice, "boundary": geometry.boundary}
+        fields["shape"] = "x".join(map(str, geometry.shape))
+    if states > 2:
+        fields["q"] = states
     if model not in ("ising", "site"):
-        fields |= {"model": model, "couplings": f"those of {model}"}  # so no Ising energy is taken
+        fields["model"] = model
+    if model not in BUILT_IN | IMPORTED:  # so that no Ising energy is taken
+        fields["couplings"] = f"those of {model}"
     return fields
 
 

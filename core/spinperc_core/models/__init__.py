@@ -14,6 +14,7 @@ from pathlib import Path
 from spinperc_core.errors import InputError
 from spinperc_core.models.base import Model
 from spinperc_core.models.built_in import BUILT_IN
+from spinperc_core.models.imported import IMPORTED
 
 PLUGINS = "SPINPERC_PLUGINS"
 
@@ -54,7 +55,7 @@ def _plugins() -> dict[str, type[Model]]:
             raise InputError(
                 f"the model {model.__name__} needs a name of small letters, digits and hyphens"
             )
-        if model.name in plugins or model.name in BUILT_IN:
+        if model.name in plugins or model.name in BUILT_IN | IMPORTED:
             raise InputError(f"two models have the name {model.name!r}")
         for parameter in model.parameters:
             if parameter in _RESERVED or not re.fullmatch(r"[a-z][a-z0-9_]*", parameter):

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from spinperc_core.errors import DamagedError, InputError, NotFoundError, StoreError
+from spinperc_core.geometry import Geometry
 from spinperc_core.store.base import Store, derive_key
 from spinperc_core.store.documents import Document, find_document, read_document, write_document
 
@@ -61,7 +62,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class ImportedPoint:
-    """The imported lattices of one size at one temperature, or occupation probability."""
+    """The imported lattices of one size at one value of the control. `size` is the least side."""
 
     dataset: str
     size: int
@@ -71,6 +72,17 @@ class ImportedPoint:
     model: str
     field: float
     couplings: str = ""  # those that differ from our Ising model's, as in "j1 = -1"
+    sides: list[int] | None = None  # with `lattice`, unless it is a periodic square or cube
+    lattice: str | None = None
+    boundary: str = "periodic"
+    states: int = 2
+    control_name: str = ""  # unless the control is the model's own
+    temperature: float | None = None  # if it is known, and is not the control
+    order: float | None = None  # with `control_name`: the largest cluster's share of the sites
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry.of(self.sides or self.size, self.dim, self.lattice, self.boundary)
 
 
 def checked_name(name: str) -> str:

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spinperc_core.unit_cells import known_value
 from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, stacked
@@ -108,7 +109,7 @@ def _at_critical_point(study: Study) -> bool:
     known = system.model.known(system.cluster_geometry.with_neighbours(None)).get("threshold")
     if system.parameter != BOND_PROBABILITY or not known:
         return False
-    return math.isclose(system.model.temperature, float(known.partition("(")[0]), rel_tol=1e-5)
+    return math.isclose(system.model.temperature, known_value(known), rel_tol=1e-5)
 
 
 def _growths(susceptibility: dict[int, Series], threshold: float) -> dict[int, float]:

@@ -13,8 +13,9 @@ from spinperc_core.clusters.bonds import Bonds, check_up
 from spinperc_core.clusters.census import take_census
 from spinperc_core.clusters.masks import largest_mask
 from spinperc_core.errors import DamagedError, InputError
-from spinperc_core.models.base import Measured
-from spinperc_core.models.built_in import BondPercolation, Ising
+from spinperc_core.models.base import Measured, Model
+from spinperc_core.models.built_in import BondPercolation, Ising, Potts
+from spinperc_core.models.imported import IMPORTED, States
 from spinperc_core.store import Store
 from spinperc_core.store.base import derive_key
 from spinperc_core.store.datasets import (
@@ -156,9 +157,9 @@ class _Job:
             if "energy" in arrays:
                 measured = Measured(arrays["energy"], arrays["magnetization"], order_of(arrays))
             else:  # imported
-                measured = Ising(1, self.field).measure(lattices)
+                measured = self._model().measure(lattices)
             columns = table.tabulate(lattices, measured, take_census(lattices, bonds))
-            if "couplings" in self.source.parameters:  # their energy is not ours
+            if source.parameters.get("model") in IMPORTED:  # their energy is not known
                 del columns["e"]
             return {"chain": chain, **columns}
 
@@ -169,6 +170,17 @@ class _Job:
 
         made = {folder: derive(folder) for folder in self.recipes}
         return {folder: derived for folder, (derived, _) in made.items()}, made[CENSUS][1]
+
+    def _model(self) -> Model:
+        """That which measures imported lattices."""
+        name, values = self.source.parameters.get("model"), self.source.values
+        if name == Potts.name:
+            return Potts(1, self.field, len(values))
+        if len(values) == 2:
+            return Ising(1, self.field)
+        model = States(q=len(values))
+        model.states = values  # spin values such as −1, 0, 1 have their mean as m
+        return model
 
     def _add(self, total: tuple[Blocks, Blocks] | None, rows: Arrays) -> tuple[Blocks, Blocks]:
         census, sites = table.census_of(rows, self.source.dim), self.source.geometry.sites
