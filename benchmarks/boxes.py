@@ -11,6 +11,7 @@ import spinperc
 from benchmarks.clusters import REPEATS, SITES
 from benchmarks.harness import Row, contestant, timed
 from spinperc_core.geometry import Geometry
+from spinperc_core.unit_cells import known_value
 
 CASES = [
     ((64, 128), 4), ((1000, 2000), 4), ((64, 128), 8), ((1000, 2000), 8),

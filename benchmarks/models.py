@@ -13,7 +13,7 @@ from benchmarks.harness import ROOT, Row, contestant, timed
 from benchmarks.sampling import AGREEMENT, COUNT, WORK, compare
 from spinperc_core.geometry import Geometry
 from spinperc_core.models import PLUGINS, find_model
-from spinperc_core.unit_cells import LATTICES
+from spinperc_core.unit_cells import LATTICES, known_value
 from spinperc_sampler.graph.replicas import GraphReplicas
 
 SIZES = {"triangular": 64, "honeycomb": 48, "bcc": 16, "fcc": 16}  # no peer has kagome

@@ -17,7 +17,7 @@ from benchmarks.__main__ import line
 from benchmarks.harness import SIZES, T_C, TEMPERATURES, Row, contestant, timed
 from spinperc_core.geometry import Geometry
 from spinperc_core.models.built_in import Ising
-from spinperc_core.unit_cells import LATTICES
+from spinperc_core.unit_cells import LATTICES, known_value
 from spinperc_sampler.autocorrelation import autocorrelation_time
 from spinperc_sampler.sampling import draw_group, groups
 from spinperc_sampler.source import Source

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from spinperc.api.classification import classify
     from spinperc.api.clusters import find_clusters, label_clusters, largest_cluster
     from spinperc.api.comparison import compare
+    from spinperc.api.reading import import_lattices, read_lattices, read_table
     from spinperc.api.results import load
     from spinperc.api.sampling import sample
     from spinperc.api.studies import run
@@ -28,9 +29,12 @@ __all__ = [
     "collapse",
     "compare",
     "find_clusters",
+    "import_lattices",
     "label_clusters",
     "largest_cluster",
     "load",
+    "read_lattices",
+    "read_table",
     "run",
     "sample",
 ]
@@ -45,9 +49,12 @@ _MODULES = {
     "collapse": "spinperc_scaling.collapse",
     "compare": "spinperc.api.comparison",
     "find_clusters": "spinperc.api.clusters",
+    "import_lattices": "spinperc.api.reading",
     "label_clusters": "spinperc.api.clusters",
     "largest_cluster": "spinperc.api.clusters",
     "load": "spinperc.api.results",
+    "read_lattices": "spinperc.api.reading",
+    "read_table": "spinperc.api.reading",
     "run": "spinperc.api.studies",
     "sample": "spinperc.api.sampling",
 }

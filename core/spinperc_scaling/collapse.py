@@ -17,6 +17,7 @@ from spinperc_scaling.cuts import WINDOWS, cuts, with_error_floor
 from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.form import EXPONENT, LOG_NU, THRESHOLD, Fit, Form, Unknowns
 from spinperc_scaling.frame import Frame
+from spinperc_scaling.missing_errors import roughness, with_zeros_filled
 from spinperc_scaling.result import Collapse, stability
 from spinperc_scaling.screening import check_single_transition, check_usable, unusable
 
@@ -71,7 +72,7 @@ def collapse(
     size: ArrayLike,
     x: ArrayLike,
     y: ArrayLike,
-    error: ArrayLike,
+    error: ArrayLike | None = None,
     *,
     scale_y: bool = False,
     correction: bool = True,
@@ -87,9 +88,36 @@ def collapse(
     the smallest size and over the window, so its errors hold the uncertainty of all three. Any of
     `threshold`, `nu`, `omega`, `min_size` and `window` that is given is held fixed. `window` is the
     largest |x − x_c| at the largest size. `correction=False` asserts that there is no correction.
+
+    With no `error`, all points get the same one, from their scatter about the fit.
     """
     options = Options(scale_y, correction, min_size, window, threshold, nu, omega)
-    return collapse_curves(Curves.of(size, x, y, error), options, Advice())
+    return collapse_table(Curves.of(size, x, y, error), options, Advice())
+
+
+def collapse_table(curves: Curves, options: Options, advice: Advice) -> Collapse:
+    """As `collapse_curves`, for a user's table, in which some errors or all may be 0."""
+    if curves.error.any():
+        curves, notes = with_zeros_filled(curves)
+        fit = collapse_curves(curves, options, advice)
+        return replace(fit, checks=notes + fit.checks)
+
+    def with_error(error: float) -> Collapse:
+        return collapse_curves(replace(curves, error=np.full(len(curves), error)), options, advice)
+
+    noise = roughness(curves)
+    fit = with_error(noise)
+    for _ in range(2):
+        if fit.chi2_per_dof is None or abs(fit.chi2_per_dof - 1) < 0.1:
+            break
+        noise *= math.sqrt(max(fit.chi2_per_dof, 1e-4))
+        fit = with_error(noise)
+    detail = (
+        f"the table has none, so they are from the scatter of its points, ±{noise:.2g} in y; "
+        "that assumes independent points with equal errors, and χ² cannot test the fit"
+    )
+    checks = [check for check in fit.checks if check.name != diagnosis.QUALITY or not check.passed]
+    return replace(fit, checks=[Check("errors", True, noise, detail), *checks])
 
 
 def collapse_curves(

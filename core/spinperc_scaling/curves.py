@@ -20,10 +20,13 @@ class Curves:
     error: Floats
 
     @classmethod
-    def of(cls, size: ArrayLike, x: ArrayLike, y: ArrayLike, error: ArrayLike) -> "Curves":
-        """From a user's columns, in any order of rows."""
-        given = {"size": size, "x": x, "y": y, "error": error}
+    def of(
+        cls, size: ArrayLike, x: ArrayLike, y: ArrayLike, error: ArrayLike | None = None
+    ) -> "Curves":
+        """From a user's columns, in any order of rows. Errors that are not given are 0."""
+        given = {"size": size, "x": x, "y": y}
         columns = {name: _column(name, values) for name, values in given.items()}
+        columns["error"] = 0 * columns["y"] if error is None else _column("error", error)
         if len({len(column) for column in columns.values()}) > 1:
             lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
             raise InputError(f"the columns must be equally long, but {lengths}")

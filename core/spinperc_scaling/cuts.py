@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from spinperc_core.limits import FEWEST_SIZES
 from spinperc_scaling.curves import Curves, Floats
 from spinperc_scaling.frame import Frame
 
-FEWEST_SIZES = 3  # two curves cross somewhere, whether or not they scale
 FEWEST_POINTS = 9
 WINDOWS = 2.4 / 1.4 ** np.arange(12)  # in widths of the transition
 _MOST_MIN_SIZES = 6

@@ -12,6 +12,7 @@ from spinperc_scaling.form import THRESHOLD, Fit, Form, Unknowns
 from spinperc_scaling.frame import Frame
 from spinperc_scaling.pilot import INVERSE_NU
 
+QUALITY = "fit quality"
 LEAST_P_VALUE = 1e-3
 WORST_CHI2_PER_DOF = 25  # errors five times too small
 ROUGHEST_NU = 0.25  # relative error; beyond it ν tells no universality class from another
@@ -43,12 +44,12 @@ def check_quality(chi2: float, dof: float, correlation: float, advice: Advice) -
     ratio = chi2 / dof
     detail = f"χ²/dof is {ratio:.3g}, with {dof:.0f} degrees of freedom"
     if chdtrc(dof, chi2) >= LEAST_P_VALUE:
-        return Check("fit quality", True, ratio, detail)
+        return Check(QUALITY, True, ratio, detail)
     if ratio > WORST_CHI2_PER_DOF or (correlation and ratio > 2):
         detail = f"the curves do not collapse: {detail}"
-        Check("fit quality", False, ratio, detail, advice.better_data).required()
+        Check(QUALITY, False, ratio, detail, advice.better_data).required()
     detail = f"{detail}, so the errors are widened by its root"
-    return Check("fit quality", False, ratio, detail, advice.better_data)
+    return Check(QUALITY, False, ratio, detail, advice.better_data)
 
 
 def check_bounds(

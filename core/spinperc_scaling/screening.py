@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import chdtrc
 
+from spinperc_core.limits import FEWEST_SIZES
 from spinperc_scaling.checks import Advice, Check
 from spinperc_scaling.crossing import difference, sign_changes
 from spinperc_scaling.curves import Curves
-from spinperc_scaling.cuts import FEWEST_SIZES
 
 
 def unusable(detail: str, advice: str) -> Check:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from spinperc_core.errors import InputError
+from spinperc_core.limits import FEWEST_SIZES
 from spinperc_core.models.built_in import BondPercolation
 from spinperc_core.models.imported import IMPORTED
 from spinperc_core.models.updates import check_updates
@@ -11,8 +12,6 @@ from spinperc_flows.system import BOND_PROBABILITY, OWN_FIELDS
 
 if TYPE_CHECKING:
     from spinperc_flows.study import Study
-
-FEWEST_SIZES = 3  # two sizes fit any straight line
 
 
 def check_study(study: "Study") -> None:

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from spinperc_core.limits import MAX_SAMPLES
+from spinperc_core.limits import FEWEST_SIZES, MAX_SAMPLES
 from spinperc_core.models.imported import CONTROL_NAME
 from spinperc_core.unit_cells import LATTICES
 from spinperc_flows.learner_settings import Confusion, Dann, Pca
-from spinperc_flows.refusals import FEWEST_SIZES, check_study
+from spinperc_flows.refusals import check_study
 from spinperc_flows.section import Section
 from spinperc_flows.system import OWN_FIELDS, System
 

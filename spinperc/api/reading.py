@@ -85,7 +85,7 @@ def read_table(paths: Paths, columns: Sequence[str | int] = ()) -> NDArray[np.fl
 
 def _kind(batch: Batch) -> tuple[Any, ...]:
     about = batch.about
-    return about.geometry, about.symbol, about.empty, about.field, about.couplings
+    return batch.lattices.geometry, about.symbol, about.empty, about.field, about.couplings
 
 
 def _paths(paths: Paths) -> list[Path]:
@@ -102,7 +102,7 @@ def _reading(options: dict[str, Any]) -> Reading:
     for name, value in given.items():
         if name not in known:
             raise InputError(f"{name} is no option; the options are {', '.join(known)}")
-        if name in ("shape", "above", "below", "ignore"):
+        if name in ("shape", "above", "below", "ignore", "tiles"):
             given[name] = ",".join(map(str, np.ravel(value)))
         elif name.endswith("_file"):
             given[name] = Path(value).expanduser()

@@ -12,7 +12,8 @@ def fss(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE", help="Tables of L, x, y, error; or x, y, error with L in the name."
+            metavar="FILE",
+            help="Tables of L, x, y and any errors; L may be in the name.",
         ),
     ],
     scale_y: Annotated[
@@ -39,11 +40,11 @@ def fss(
     table = read_tables(files, columns.split(",") if columns else ())
 
     from spinperc_scaling.checks import Advice
-    from spinperc_scaling.collapse import Options, collapse_curves
+    from spinperc_scaling.collapse import Options, collapse_table
     from spinperc_scaling.curves import Curves
 
     options = Options(scale_y, correction, min_size, window, threshold, nu, omega)
-    fit = collapse_curves(Curves.of(*table), options, Advice(scale_y="add --scale-y"))
+    fit = collapse_table(Curves.of(*table), options, Advice(scale_y="add --scale-y"))
     if as_json:
         return print_json(fit.to_dict())
     if not fit.threshold:

@@ -119,7 +119,7 @@ def _note(doubt: str) -> None:
 def _cells(shape: tuple[int, ...], controls: Sequence[float] | NDArray, row: NDArray) -> list[str]:
     control = "" if controls[0] == _UNKNOWN else f"{controls[0]:.8g}"
     if len(controls) > 1:
-        control = f"{controls[0]:.4g} to {controls[-1]:.4g}"
+        control = f"{controls[0]:.4g}…{controls[-1]:.4g}"
     return [shape_in_words(shape), control, *map(_number, row[1:])]
 
 

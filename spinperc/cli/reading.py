@@ -17,7 +17,7 @@ LatticeFiles = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE",
-        help="Lattices in .npy, .npz, HDF5, .mat, text, PNG, TIFF or raw bytes; or a folder of images.",
+        help="In .npy, .npz, HDF5, .mat, text, PNG, TIFF or raw bytes; or a folder of images.",
     ),
 ]
 
@@ -39,6 +39,7 @@ _OPTIONS = {
     "samples_last": typer.Option("--samples-last", help="The last axis counts the lattices."),
     "lattice": _LATTICE,
     "boundary": typer.Option(help="periodic or open. [default: the file's, or periodic]"),
+    "tiles": typer.Option(help="Cut large images into open tiles of these sides, as 16,32,64."),
     "states": typer.Option(min=2, max=MAX_STATES, help="How many, unless the labels show it."),
     "zero": typer.Option(help="Whether the lower of two values is empty, and forms no clusters."),
     "occupied": typer.Option(help="The value of occupied sites. All others are empty."),

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from spinperc.files.arrays import Array, constant
 from spinperc_core.errors import InputError
@@ -13,6 +14,7 @@ PARAMETER_GROUPS = r"(?i:params?|parameters|meta|metadata|config|settings)"
 
 @dataclass(frozen=True)
 class Beside:
+    path: Path
     array: Array
     arrays: list[Array]  # all of the file's
     ignored: list[str]

@@ -38,7 +38,7 @@ def control_name(beside: Beside, reading: Reading) -> str:
         name = own
     if name and not re.fullmatch(CONTROL_NAME, name):
         raise InputError(
-            "--control takes a name of up to 40 letters, digits and spaces that begins with a letter"
+            "--control takes up to 40 letters, digits and spaces, beginning with a letter"
         )
     return name
 
@@ -67,7 +67,7 @@ def own_control(
     name: str, beside: Beside, batch: tuple[int, ...], reading: Reading, named: dict[str, float]
 ) -> Controls:
     if reading.control_file:
-        source = values_in(reading.control_file, reading.control_key, re.escape(name))
+        source = values_in(reading.control_file, reading.control_key, re.escape(name), beside.path)
     elif name in named:
         source = constant("its name", named[name])
     else:
@@ -94,7 +94,7 @@ def find_controls(
     ]
     for symbol, key, file, names in sources:
         if key or file:
-            source = values_in(file, key, names) if file else beside.named(str(key))
+            source = values_in(file, key, names, beside.path) if file else beside.named(str(key))
             inverse = symbol == "T" and re.fullmatch(_NAMES["beta"], source.leaf)
             told.append(_controls("beta" if inverse else symbol, source, batch))
     if not (reading.temperature_key or reading.probability_key):

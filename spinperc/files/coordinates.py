@@ -32,6 +32,8 @@ def named_coordinates(header: list[str]) -> list[int]:
 def find_sites(table: NDArray[np.float64], header: list[str]) -> Sites | None:
     """None if the columns are no coordinates. Several lattices may follow one another."""
     width, named = table.shape[1], named_coordinates(header)
+    if named and len(named) == width:
+        raise InputError("it has coordinates, but no values; list every site, each with its value")
     if named and len(named) != width - 1:
         raise InputError(
             f"beside its coordinates it has {width - len(named)} columns; give --ignore with the "

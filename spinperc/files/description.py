@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from spinperc.files.arrays import Array
 from spinperc.files.beside import Beside
@@ -44,7 +43,8 @@ class Description:
     model_said: str  # as our own exports name it, or "potts"
     empty: bool  # whether down sites are empty, and so form no clusters
     doubt: str  # why the lattices may not be of one ensemble, and so must not be pooled
-    unsaid: str  # what a study has to know, and nothing tells
+    edges_unsaid: bool  # a study has to know these two, where the usual may well be wrong
+    zero_unsaid: bool
 
     def model(self, states: int) -> str:
         """Only lattices of T or p can be those of a model that spinperc has."""
@@ -59,13 +59,16 @@ class Description:
         return "ising" if states == 2 else "states"
 
 
-def describe(path: Path, array: Array, beside: Beside, reading: Reading) -> Description:
+def describe(beside: Beside, reading: Reading) -> Description:
+    path, array = beside.path, beside.array
     name = control_name(beside, reading)
     named = from_name(reading.pattern, path, array, name) if reading.pattern else {}
     found = _arrangement(array, beside, reading, int(named.get("L", 0)))
-    boundary = find_boundary(beside, reading.boundary)
+    boundary = find_boundary(beside, "open" if reading.tiles else reading.boundary)
     lattice = find_lattice(beside, reading.lattice)
     geometry = Geometry.of_array(found.shape, lattice, boundary or "periodic")
+    if reading.tiles and lattice:
+        raise InputError(f"tiles are squares or cubes, and its lattice is {lattice}")
 
     controls = own_control(name, beside, found.batch, reading, named) if name else None
     beside = replace(beside, ignored=[*beside.ignored, name, reading.control_key or name])
@@ -87,24 +90,22 @@ def describe(path: Path, array: Array, beside: Beside, reading: Reading) -> Desc
     empty = reading.zero == "empty" if reading.zero else empty
     field, doubt = find_field(beside, reading.field)
     doubt = doubt or ("" if symbol else doubt_of_t(beside))
-    unsaid = ""
-    if not boundary and (array.photographed or reading.levels):
-        unsaid = "an image does not show its edges; give --boundary open or --boundary periodic"
-    elif symbol not in ("T", "H") and not (empty or reading.zero or model):
-        unsaid = "say whether its lower value is empty space: give --zero empty or --zero state"
+    # By itself, q could as well be a charge or a number of neighbours.
+    own_states = _whole_number(beside, "q", range(2, MAX_STATES + 1)) if model else None
     return Description(
-        found,
-        geometry,
-        None if by_level else controls,
-        symbol,
-        temperature,
-        field,
-        {} if empty else find_couplings(beside),
-        reading.states or _whole_number(beside, "q", range(2, MAX_STATES + 1)),
-        model,
-        empty,
-        doubt and f"{path}: {doubt}",
-        unsaid and f"{path}: {unsaid}",
+        arrangement=found,
+        geometry=geometry,
+        controls=None if by_level else controls,
+        symbol=symbol,
+        temperature=temperature,
+        field=field,
+        couplings={} if empty else find_couplings(beside),
+        states=reading.states or own_states,
+        model_said=model,
+        empty=empty,
+        doubt=doubt and f"{path}: {doubt}",
+        edges_unsaid=not boundary and (array.photographed or bool(reading.levels)),
+        zero_unsaid=symbol not in ("T", "H") and not (empty or reading.zero or model),
     )
 
 

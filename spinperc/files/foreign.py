@@ -43,9 +43,10 @@ def format_of(path: Path) -> str:
         raise InputError("it is a pipe or a device; save it as a file first")
     with path.open("rb") as file:
         start = file.read(16)
+    # Raw bytes may begin with any short signature, and a spreadsheet may be a ZIP file.
     by_name = _SUFFIXES.get(path.suffix.lower())
     by_content = next((name for s, name in _SIGNATURES.items() if start.startswith(s)), None)
-    if by_name in ("raw", "spreadsheet") and by_content != ".npy":  # raw bytes may begin anyhow
+    if by_name in ("raw", "spreadsheet") and by_content not in (".npy", "HDF5"):
         return by_name
     return by_content or by_name or "text"
 
@@ -68,5 +69,6 @@ def pickled(path: Path, member: str = "") -> str:
     loaded = f"numpy.load({str(path)!r}, allow_pickle=True)" + (f"[{member!r}]" if member else "")
     return (
         "pickles can run code, so they are never loaded. If you trust it, run this in Python and "
-        f"read lattices.npy, with --packed big and --size if it holds packed bits: {resaving(loaded)}"
+        "read lattices.npy, with --packed big and --size if it holds packed bits: "
+        + resaving(loaded)
     )

@@ -14,6 +14,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
+from spinperc.files import images
 from spinperc.files.arrays import PIECE, Array, Pieces, constant
 from spinperc.files.foreign import format_of, not_read, pickled, resaving
 from spinperc.files.reading import Reading
@@ -45,8 +46,6 @@ def open_arrays(paths: list[Path], reading: Reading) -> Iterator[list[Array]]:
     elif form == "MATLAB":
         yield _matlab_arrays(path)
     elif form == "image":
-        from spinperc.files import images
-
         pages = images.images_in(path) if path.is_dir() else paths
         if asks_for_volumes(reading):
             images.check_slices(pages)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageSequence
 
 from spinperc.files.arrays import Array, Pieces
 from spinperc_core.errors import InputError
@@ -57,8 +56,9 @@ def image_array(paths: list[Path]) -> Array:
 
     def pieces() -> Pieces:
         for path in paths:
-            with _opened(path) as image:
-                for page in ImageSequence.Iterator(image):
+            with _opened(path) as page:
+                for number in range(getattr(page, "n_frames", 1)):
+                    page.seek(number)
                     if page.size != (columns, rows):
                         raise InputError(
                             f"{path.name} has an image of {page.height}×{page.width}, and the "
@@ -73,6 +73,8 @@ def image_array(paths: list[Path]) -> Array:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    from PIL import Image  # slow to import
+
     try:
         with Image.open(path, formats=_FORMATS) as image:
             yield image

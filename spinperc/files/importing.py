@@ -157,8 +157,16 @@ def _checked_controls(batch: Batch) -> NDArray[np.float64]:
             "--temperature-file or --pattern (for site percolation --probability, and for "
             "anything else that was varied --control)"
         )
-    if about.unsaid:
-        raise InputError(about.unsaid)
+    if about.edges_unsaid:
+        raise InputError(
+            f"{batch.path}: an image does not show its edges; give --boundary open or "
+            "--boundary periodic"
+        )
+    if about.zero_unsaid and len(batch.lattices.values) == 2:
+        raise InputError(
+            f"{batch.path}: say whether its lower value is empty space, which forms no clusters; "
+            "give --zero empty or --zero state"
+        )
     if about.field and (about.empty or about.symbol == "H"):
         raise InputError(
             f"{batch.path}: it is given the field {about.field:g}, which neither occupied sites "

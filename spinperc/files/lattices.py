@@ -15,11 +15,14 @@ from spinperc.files.beside import Beside
 from spinperc.files.description import Description, describe
 from spinperc.files.foreign import pickled
 from spinperc.files.formats import asks_for_volumes, open_arrays
+from spinperc.files.images import as_volumes
 from spinperc.files.reading import Reading
 from spinperc.files.shapes import Arrangement, readings
 from spinperc.files.states import States, Survey, levels_below
 from spinperc.files.text import blamed_on, distinct
+from spinperc.files.tiles import Tiler
 from spinperc_core.errors import InputError
+from spinperc_core.geometry import Geometry
 from spinperc_core.lattice import Lattices, pack, pack_numbers
 
 BATCH_SITES = 1 << 24
@@ -27,12 +30,15 @@ BATCH_LATTICES = 1 << 14
 
 _BITS = States((0, 1))
 
+Floats = NDArray[np.float64]
+Parts = Iterator[tuple[NDArray, Floats | None]]  # a few lattices at a time, and their controls
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     path: Path
     lattices: Lattices
-    controls: NDArray[np.float64] | None  # of each lattice, if anything tells
+    controls: Floats | None  # of each lattice, if anything tells
     about: Description
     meaning: str  # of the file's values, in words
 
@@ -45,15 +51,18 @@ def read_batches(paths: Sequence[Path], reading: Reading, masks: bool = False) -
     """With `masks`, the value −1 is refused."""
     sources = [[path] for path in distinct(paths)]
     if asks_for_volumes(reading) and len(paths) > 1:
-        from spinperc.files.images import as_volumes
-
         sources = as_volumes(paths)
     states = _BITS if reading.packed or reading.levels else _survey(sources, reading, masks)
+    tiler = Tiler(reading.tile_sides)
     for source in sources:
         with _opened(source, reading) as described:
             for array, about in described:
+                meaning = _meaning(states, about, reading)
                 with _blamed_on_array(array):
-                    yield from _batches(source[0], array, about, states, reading)
+                    parts = _numbered(array, about, states, reading)
+                    for sites, controls in _tiled(parts, tiler) if reading.tiles else parts:
+                        for lattices, own in _packed(sites, controls, about, states, reading):
+                            yield Batch(source[0], lattices, own, about, meaning)
 
 
 def _survey(sources: list[list[Path]], reading: Reading, masks: bool) -> States:
@@ -81,8 +90,8 @@ def _opened(source: list[Path], reading: Reading) -> Iterator[list[tuple[Array, 
                     raise InputError(f"it holds {array.dtype}; lattices hold numbers or bool")
                 others = [other for other in arrays if other is not array]
                 turned = with_last_axis_first(array) if reading.samples_last else array
-                beside = Beside(turned, [turned, *others], reading.ignored)
-                described.append((turned, describe(path, turned, beside, reading)))
+                beside = Beside(path, turned, [turned, *others], reading.ignored)
+                described.append((turned, describe(beside, reading)))
         yield described
 
 
@@ -113,9 +122,8 @@ def _chosen(arrays: list[Array], reading: Reading) -> list[Array]:
     return found
 
 
-def _batches(
-    path: Path, array: Array, about: Description, states: States, reading: Reading
-) -> Iterator[Batch]:
+def _numbered(array: Array, about: Description, states: States, reading: Reading) -> Parts:
+    """For each site, the number of its state, or that of the levels below it."""
     if about.empty and len(states.values) > 2:
         raise InputError(
             f"it has {len(states.values)} states, and sites are either empty or occupied; give "
@@ -128,7 +136,6 @@ def _batches(
     else:
         octets = states.numbers(array)
     found, controls, first = about.arrangement, about.controls, 0
-    meaning = _meaning(states, about, reading)
     for rows in _rows(in_c_order(array, octets), found, bool(reading.packed)):
         sites = _unpacked(rows, found, reading, first).reshape(len(rows), *found.shape)
         values = None
@@ -136,14 +143,25 @@ def _batches(
             numbers = np.arange(first, first + len(rows))
             values = controls.values[numbers * len(controls.values) // found.count]
         first += len(rows)
-        if not reading.levels:
-            lattices = pack_numbers(sites, states.stored)
-            yield Batch(path, replace(lattices, geometry=about.geometry), values, about, meaning)
-        for number, level in enumerate(reading.levels):
-            above = sites.view(np.uint8) > number
-            lattices = replace(pack(above if reading.above else ~above), geometry=about.geometry)
-            own = np.full(len(rows), level) if values is None else values
-            yield Batch(path, lattices, own, about, meaning)
+        yield sites, values
+
+
+def _tiled(parts: Parts, tiler: Tiler) -> Parts:
+    for images, controls in parts:
+        for tiles, origin in tiler.cut(images):
+            yield tiles, None if controls is None else controls[origin]
+
+
+def _packed(
+    sites: NDArray, controls: Floats | None, about: Description, states: States, reading: Reading
+) -> Iterator[tuple[Lattices, Floats | None]]:
+    geometry = Geometry.of_array(sites.shape[1:], about.geometry.lattice, about.geometry.boundary)
+    if not reading.levels:
+        yield replace(pack_numbers(sites, states.stored), geometry=geometry), controls
+    for number, level in enumerate(reading.levels):
+        above = sites.view(np.uint8) > number
+        lattices = replace(pack(above if reading.above else ~above), geometry=geometry)
+        yield lattices, np.full(len(sites), level) if controls is None else controls
 
 
 def _meaning(states: States, about: Description, reading: Reading) -> str:

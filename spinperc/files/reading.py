@@ -25,6 +25,7 @@ class Reading:
     samples_last: bool = False
     lattice: str | None = None
     boundary: str | None = None
+    tiles: str | None = None
     states: int | None = None
     zero: Literal["empty", "state"] | None = None
     occupied: float | None = None
@@ -53,6 +54,8 @@ class Reading:
             raise InputError("give only one of --packed, --states, --occupied, --above and --below")
         if (self.control_key or self.control_file) and not self.control:
             raise InputError("give the control's name too, as in --control density")
+        if self.tiles and (self.boundary not in (None, "open") or self.lattice):
+            raise InputError("tiles are open squares or cubes; drop --boundary and --lattice")
         if self.control and len(self.levels) > 1:
             raise InputError("the levels are the control; give one level, or drop --control")
 
@@ -77,6 +80,13 @@ class Reading:
         if sides := sides_in(self.shape):
             return sides
         raise InputError(f"--shape takes two or three sides, as in 20x36, not {self.shape!r:.40}")
+
+    @property
+    def tile_sides(self) -> list[int]:
+        words = [word.strip() for word in self.tiles.split(",")] if self.tiles else []
+        if not all(re.fullmatch(r"\d{1,9}", word) and int(word) > 1 for word in words):
+            raise InputError(f"--tiles takes sides, as in 16,32,64, not {self.tiles!r:.40}")
+        return sorted(set(map(int, words)))
 
     @property
     def levels(self) -> list[float]:

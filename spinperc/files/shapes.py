@@ -81,6 +81,8 @@ def arrangement(
     axes, other = _axes(shape), ""
     dims = [each for each in MAX_SIZE if dim in (None, each)]
     if box:
+        if packed and shape[1:] and shape[-1] == 1:  # a row of up to 8 sites is one byte
+            axes = (*axes, 1)
         found = list(_cut_into(box, axes, packed))
         if not found or len(box) not in dims or size not in (None, min(box)):
             asked = " ".join([_shape_option(box), *_options(dim, size)])
@@ -88,7 +90,7 @@ def arrangement(
     elif layout.shaped and not size:
         found = _boxes(shape, dims)
     elif layout.stream:
-        found = _of_stream(axes[0], dims, size, packed, layout.runs)
+        found, other = _of_stream(axes[0], dims, size, packed, layout.runs)
     else:
         found, other = _squares_and_cubes(shape, dim, size, packed, layout)
         if size and not found and len(axes) in (1, 3):  # one long row, or the planes of cubes
@@ -155,7 +157,7 @@ def _counted_last(axes: tuple[int, ...]) -> int | None:
 
 def _of_stream(
     length: int, dims: list[int], size: int | None, packed: bool, runs: frozenset[int]
-) -> list[Arrangement]:
+) -> tuple[list[Arrangement], str]:
     """Blank lines may part its lattices, or their rows."""
     longest = math.isqrt(length)
     sides = [size] if size else range(longest, min(longest, SHORTEST_STREAMED_SIDE) - 1, -1)
@@ -167,7 +169,10 @@ def _of_stream(
         if side > 1
     ]
     parted = runs - {length}
-    return [each for each in found if parted == {math.prod(each.shape)}] or found[:8]
+    if marked := [each for each in found if parted == {math.prod(each.shape)}]:
+        return marked, ""
+    several = not size and any(each.count > 1 for each in found)
+    return found[:8], "boxes (--shape)" if several else ""
 
 
 def _axes(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -15,7 +15,6 @@ from spinperc_core.lattice import SPINS
 from spinperc_core.limits import MAX_STATES
 
 _SIGNED = (-1, 0, 1)
-_GREY = "for grey images give --above or --below"
 
 
 @dataclass(frozen=True)
@@ -55,36 +54,16 @@ class Survey:
 
     def __init__(self) -> None:
         self.places: dict[float, str] = {}
+        self.zero_and_minus = ""  # where one array holds both 0 and −1
         self.hint = ""
 
     def add(self, array: Array, source: str) -> None:
-        if array.dtype == np.bool_:  # there is no need to look
-            self.places = {0: f"{source}: it holds 0", 1: f"{source}: it holds 1"} | self.places
-            return
-        if array.dtype == np.uint8:
-            self.hint = ", for np.packbits rows --packed and --size"
-        if array.stream:
-            self.hint = ", for raw bytes of another type --dtype"
-        if array.place:
-            self.hint = ", for a column that holds no spins --temperature-key or --ignore"
-        start = 0
-        for piece in array.pieces():
-            unseen = np.ones(len(piece), np.bool_)
-            for value in self.places:
-                unseen &= piece != value
-            while unseen.any():
-                _require_real(array, piece, start)
-                at = int(unseen.argmax())
-                value = piece[at].real.item()
-                value = int(value) if value == int(value) else value
-                self.places[value] = f"{source}: it holds {value:g} at {array.where(start + at)}"
-                if len(self.places) > MAX_STATES:
-                    raise InputError(
-                        f"it has over {MAX_STATES} different values, such as {value:g} at "
-                        f"{array.where(start + at)}; {_GREY}{self.hint}"
-                    )
-                unseen &= piece != value
-            start += len(piece)
+        own = _first_places(array)
+        for value, place in own.items():
+            self.places.setdefault(value, f"{source}: it holds {value:g} at {place}")
+        if own.keys() >= {0, -1} and not self.zero_and_minus:
+            self.zero_and_minus = f"{source}: it holds 0 at {own[0]} and -1 at {own[-1]}"
+        self.hint = _hint(array)
 
     def states(self, count: int | None, occupied: float | None, masks: bool) -> States:
         """`count` is the number of states, and `occupied` the one value that is not empty."""
@@ -95,11 +74,18 @@ class Survey:
             return States((np.nan, occupied))
         if masks and -1 in seen:  # spins taken for a mask would get a plausible wrong answer
             raise InputError(f"{self.places[-1]}; a mask holds 0/1 or bool")
+        if set(seen) <= set(_SIGNED) and not count:
+            if self.zero_and_minus:  # such as rows that a simulation never filled
+                raise InputError(
+                    f"{self.zero_and_minus}; spins are either ±1 or 0/1. If these are states, "
+                    "give --states, or --occupied with the value that counts"
+                )
+            return States(SPINS)
         if len(seen) <= 2 and count in (None, 2):
             return States(_down_and_up(seen))
         for lowest in (0, 1):
             labels = tuple(range(lowest, lowest + (count or len(seen))))
-            if set(seen) <= set(labels):
+            if set(seen) <= set(labels) and len(labels) <= MAX_STATES:
                 return States(labels)
         if count == 3 and set(seen) <= set(_SIGNED):
             return States(_SIGNED)
@@ -107,16 +93,49 @@ class Survey:
             return States(tuple(seen))
         if count:
             raise InputError(f"there are {count} states, but the values are {_listed(seen)}")
-        if tuple(seen) == _SIGNED:  # such as rows that a simulation never filled
-            raise InputError(
-                f"{self.places[0]} and -1{self.places[-1].rpartition('holds -1')[2]}; spins are "
-                "either ±1 or 0/1, and if these are three states, give --states 3"
-            )
-        strange = next(value for value in self.places if value not in _SIGNED)
+        usual = _SIGNED if -1 in seen else range(len(seen))
+        strange = next(value for value in self.places if value not in usual)
         raise InputError(
-            f"{self.places[strange]}; its values, {_listed(seen)}, are neither two nor the labels "
-            f"0, 1, 2, …; if they are states give --states {len(seen)}, {_GREY}{self.hint}"
+            f"{self.places[strange]}; the values, {_listed(seen):.200}, are neither two nor the "
+            f"labels 0, 1, 2, …; if they are states give --states, or else {self.hint}"
         )
+
+
+def _first_places(array: Array) -> dict[float, str]:
+    if array.dtype == np.bool_:  # there is no need to look
+        return {0: "False", 1: "True"}
+    places: dict[float, str] = {}
+    start = 0
+    for piece in array.pieces():
+        unseen = np.ones(len(piece), np.bool_)
+        for value in places:
+            unseen &= piece != value
+        while unseen.any():
+            _require_real(array, piece, start)
+            at = int(unseen.argmax())
+            value = piece[at].real.item()
+            places[int(value) if value == int(value) else value] = array.where(start + at)
+            if len(places) > MAX_STATES:
+                raise InputError(
+                    f"it has over {MAX_STATES} different values, such as {value:g} at "
+                    f"{places[value]}; give {_hint(array)}"
+                )
+            unseen &= piece != value
+        start += len(piece)
+    return places
+
+
+def _hint(array: Array) -> str:
+    cures = ["--above or --below for grey images"]
+    if array.place and array.stream:
+        cures.append("--temperature-file for a file of temperatures")
+    elif array.place:
+        cures.append("--temperature-key or --ignore for a column that holds no spins")
+    elif array.stream:
+        cures.append("--dtype for raw values that are not bytes")
+    if array.dtype == np.uint8:
+        cures.append("--packed and --size for np.packbits rows")
+    return ", or ".join(cures)
 
 
 def _down_and_up(seen: list[float]) -> tuple[float, ...]:

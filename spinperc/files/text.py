@@ -20,6 +20,9 @@ _HASH = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 _COMMENT = re.compile(rf'[\s"]*({_HASH.pattern}|%|!|//)+')
 _BLANK = re.compile(r'[\s,;"]*$')
 _BITS = re.compile(r"[01]{4,}")
+_LABELLED = re.compile(
+    r'\s*[^\s,;]+( *[,;\t] *| +)"?[-+−]?[\d.,]+([eE][-+]?\d+)?"?[,;]?'
+)  # a.png,2.5
 _SPELLING = str.maketrans({"−": "-", "d": "e", ",": "."})  # 1.0D-3 is Fortran's
 _WORDS = {"true": 1.0, "false": 0.0}
 
@@ -117,11 +120,12 @@ class Sheet:
 def open_sheet(path: Path, single: bool = False) -> Sheet:
     """Find where the numbers start, what separates them, and the lines that may be a header.
 
-    A lone number above longer rows is a title, such as L, unless `single` expects one column.
+    A lone number above longer rows is a title, such as L, unless `single` expects one column,
+    perhaps beside one of names.
     """
     above: list[str] = []
     titles = 0
-    one_column = None
+    one_column = labelled = None
     for index, line in _lines(path):
         row = _uncommented(line)
         if comment := _COMMENT.match(line):
@@ -134,15 +138,21 @@ def open_sheet(path: Path, single: bool = False) -> Sheet:
             if single:
                 break
         for separator in _separators(row[:GLANCE]):
-            width = len(split(row, separator))
-            headers = [cells for text in above for cells in _as_header(text, separator)]
-            return Sheet(path, separator, index, width, [h for h in headers if len(h) == width])
+            return _sheet(path, separator, index, row, above)
+        if single and not labelled and (pair := _LABELLED.fullmatch(row[:GLANCE])):
+            labelled = _sheet(path, pair[1].strip(" ") or None, index, row, above)
         above = [row, *above[:4]]
         if (titles := titles + 1) > MAX_PREAMBLE:
             break
-    if one_column:
-        return one_column
+    if sheet := one_column or labelled:
+        return sheet
     raise InputError("it holds no rows of numbers")
+
+
+def _sheet(path: Path, separator: str | None, first: int, row: str, above: list[str]) -> Sheet:
+    width = len(split(row, separator))
+    headers = (cells for text in above for cells in _as_header(text, separator))
+    return Sheet(path, separator, first, width, [h for h in headers if len(h) == width])
 
 
 def lone_cell(row: str) -> str:

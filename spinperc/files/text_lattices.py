@@ -104,9 +104,11 @@ def _other_columns(header: list[str]) -> list[int]:
     """Those with well-known names, or all that are not of a numbered series such as s0, s1, …"""
     stems = [match[1] if (match := _NUMBERED.fullmatch(cell)) else None for cell in header]
     for stem, count in Counter(stems).most_common(1):
-        if stem is not None and count >= 4:
+        if stem is not None and count >= max(4, len(header) / 2):
             return [index for index, own in enumerate(stems) if own != stem]
     axes = coordinates.named_coordinates(header)  # where j is no coupling
+    if axes and len(header) == len(axes) + 1:  # nor is a lone m the magnetisation
+        return []
     return [i for i, cell in enumerate(header) if _OTHERS.fullmatch(cell) and i not in axes]
 
 

@@ -48,7 +48,7 @@ def test_cubes_in_text(text):
         ((48, 16), "48 lattices of 4×4 .* or 3 lattices of 16×16"),
         ((256, 16), "or 16 lattices of 16×16 .* or one lattice of 16×16×16"),
         ((640, 64), "640 lattices of 8×8 .* or 640 lattices of 4×4×4 .* or 10 lattices of 64×64"),
-        ((20, 36), r"20 lattices of 6×6 .* or one 20×36 image \(a rectangle cannot be read"),
+        ((20, 36), r"20 lattices of 6×6 .* or one 20×36 image \(--shape 20x36\)"),
         ((40, 27), "40 lattices of 3×3×3 .* or one 40×27 image"),
     ],
 )

@@ -177,7 +177,7 @@ def test_mcising_files_settle_their_own_dimension_temperature_and_field():
     spins, controls = read(path)
     np.testing.assert_array_equal(spins, np.concatenate(SPINS[:2]))
     assert controls == [2.123456789] * 5 + [3.0] * 5
-    assert next(lattices.read_batches([path], Reading())).field == 0.1
+    assert next(lattices.read_batches([path], Reading())).about.field == 0.1
 
 
 def spoiled(value, order="C"):
@@ -213,7 +213,7 @@ REFUSALS = {
     "wraps to 1": (lambda: npy(spoiled(257).astype(int)), {}, "holds 257"),
     "nan": (lambda: npz(x=spoiled(np.nan, "F")), {}, r"x: it holds nan at index \[5, 1, 2, 3\]"),
     "unfilled": (lambda: npy(np.r_[SPINS, 0 * SPINS]), {}, r"0 at index \[7, 0, 0, 0\] and -1"),
-    "text value": (lambda: raw("# a\n1 1 1 1\n\n1 1 2 1\n"), {}, "2.0 at line 4, column 3"),
+    "text value": (lambda: raw("# a\n1 -1 1 1\n\n1 1 2 1\n"), {}, "2 at line 4, column 3"),
     "text word": (lambda: raw("1 up 1 1\n1 1 1 1\n"), {}, "line 1, column 2 is 'up'"),
     "text gap": (lambda: raw("1,1,1,1\n1,,1,1\n"), {}, "line 2, column 2 is ''"),
     "ragged": (lambda: raw("1 1 1 1\n1 1 1\n"), {}, "line 2 has 3 values, but line 1 has 4"),

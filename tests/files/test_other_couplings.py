@@ -8,10 +8,11 @@ import pytest
 from spinperc_clusters import labelling, reweighting
 from spinperc_core.clusters.bonds import Bonds
 from spinperc_core.errors import InputError
-from spinperc_core.store import catalog
+from spinperc_core.store import catalog, open_store
 from spinperc_core.store.datasets import open_dataset, read_shard
 from spinperc_core.threads import no_progress
 from spinperc_flows.analysis.observables import tabulate
+from spinperc_flows.imports import as_imported
 from spinperc_flows.orders import imported_orders
 from spinperc_flows.study import Study
 from tests.files.helpers import spinperc, write_mcising
@@ -28,7 +29,7 @@ def imports(tmp_path, monkeypatch):
 
 def study(*names, **fields):
     off = {"enabled": False}
-    return Study(imported=list(names), dim=2, pca=off, dann=off, **fields)
+    return as_imported(Study(imported=list(names), pca=off, dann=off, **fields), open_store())
 
 
 def labelled(store, name):
@@ -79,4 +80,6 @@ def test_two_potts_states_are_not_imported_as_the_ising_model(store):
     point = "--size", 8, "--dim", 2, "--temperature", 1, "--count", 64
     spinperc("sample", "--model", "potts", "--q", 2, *point, "--out", "potts.npz")
     spinperc("import", "potts.npz", "--name", "potts")
-    assert "e" not in labelled(store, "potts").observables.sums
+    assert study("potts").system.model.title == "2-state Potts model"
+    energy = labelled(store, "potts").observables.mean("e")
+    assert energy == pytest.approx(np.load("potts.npz")["energy"].mean())

@@ -84,7 +84,9 @@ REFUSALS = {
     "negative error": (PLAIN.replace("0.003", "-0.003"), "line 2: the error -0.003 is negative"),
     "T first": (rearranged("", 1, 0, 2, 3), "L is 2.25, which is not a size"),
     "no size": (rearranged("", 1, 2, 3), "L in the file's name"),
-    "no error": (rearranged("L,x,y", 0, 1, 2), "do not settle error"),
+    "two observables": (rearranged("L,T,U,chi", 0, 1, 2, 3), "do not settle y"),
+    "two for each size": ("T,U_8,chi_8,U_16,chi_16\n1,2,3,4,5\n", "'chi_8' is not the one y"),
+    "a size short": ("T L=8 L=16 L=32\n1 2 3 4\n2 3 4\n", "line 3: it has 3 values"),
     "five columns": (rearranged("", 0, 1, 2, 3, 4), "--columns"),
     "thousands": (PLAIN.replace(" ", ";").replace("0.62", "1,234"), "line 3: .*one decimal mark"),
     "commas twice": (CSV.replace(".", ","), "7 of them"),
@@ -96,3 +98,34 @@ REFUSALS = {
 def test_bad_tables_are_refused_with_the_place(table, text, message):
     with pytest.raises(InputError, match=f"table.txt: .*{message}"):
         read_tables([table(text)])
+
+
+GRID = [[8, 2.25, 0.6], [16, 2.25, 0.7], [32, 2.25, 0.8], [8, 2.3, 0.5], [32, 2.3, 0.3]]
+WITHOUT_ERRORS = {
+    "long": "L,T,U\n" + "".join(",".join(map(str, row)) + "\n" for row in GRID),
+    "no header": "".join(" ".join(map(str, row)) + "\n" for row in GRID * 2),
+    "wide": "T,L=8,L=16,L=32\n2.25,0.6,0.7,0.8\n2.3,0.5,,0.3\n",
+    "wide, in a comment": "# T U4_L8 U4_L16 U4_L32\n2.25 0.6 0.7 0.8\n2.3 0.5 nan 0.3\n",
+    "pivoted": "T;8;16;32\n2,25;0,6;0,7;0,8\n2,3;0,5;;0,3\n",
+    "a row for each size": "L,2.25,2.3,2.35\n8,0.6,0.5\n16,0.7\n32,0.8,0.3\n",
+}
+
+
+@pytest.mark.parametrize("text", WITHOUT_ERRORS.values(), ids=WITHOUT_ERRORS)
+def test_wide_tables_and_those_with_no_errors(table, text):
+    np.testing.assert_array_equal(np.unique(read_tables([table(text)]).T, axis=0), sorted(GRID))
+
+
+@pytest.mark.parametrize("header", ["T,U8,dU8,U16,dU16", "p,L = 8,error,L = 16,error"])
+def test_a_wide_table_with_errors(table, header):
+    path = table(f"{header}\n2.25,0.61,0.002,0.62,0.001\n2.3,-0.5,0.003,,\n")
+    np.testing.assert_array_equal(np.unique(read_tables([path]).T, axis=0), ROWS)
+
+
+def test_files_named_by_their_sides(table):
+    paths = [table("2.25 0.6\n", "8x8.dat"), table("2.25 0.7\n", "run2_16x16x16.dat")]
+    np.testing.assert_array_equal(read_tables(paths).T, GRID[:2])
+    with pytest.raises(InputError, match="L in the file's name"):
+        read_tables([table("2.25 0.6\n", "8x16.dat")])
+    with pytest.raises(InputError, match=r"only one of it and .* has errors"):
+        read_tables([paths[0], table("2.25 0.7 0.1\n", "L16.dat")])

@@ -23,7 +23,6 @@ from spinperc_flows.study_file import load_study, preset_description, preset_nam
         ("sizes=[8, 12, 513]", "sizes"),
         ("samples=1", "samples"),
         ("samples=1000000000", "samples"),
-        ("scan={start = 1.8, stop = 2.8}", "refine"),
         ("dim=4", "dim"),
         ("model=site", "scan"),
         ("bond_probability=2", "bond_probability"),
@@ -89,6 +88,12 @@ def test_a_system_that_makes_no_sense_is_refused_by_field(fields, message):
 )
 def test_the_minority_counts_where_the_majority_always_wraps(fields, subject):
     assert load_study(BASE, fields).system.subject == subject
+
+
+def test_a_presets_scan_moves_without_its_refinement():
+    assert load_study("quick").refine
+    moved = load_study("quick", ["dim=2", "scan={start = 1.8, stop = 2.8, step = 0.25}"])
+    assert moved.controls == [1.8, 2.05, 2.3, 2.55, 2.8]
 
 
 def test_a_scan_passes_through_zero():

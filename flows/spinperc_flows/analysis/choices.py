@@ -5,8 +5,8 @@ from numbers import Real
 from typing import Any
 
 from spinperc_core.errors import InputError
+from spinperc_core.limits import FEWEST_SIZES
 from spinperc_flows.measurements import Measurements
-from spinperc_flows.refusals import FEWEST_SIZES
 from spinperc_flows.study import Study
 from spinperc_scaling.collapse import Options
 

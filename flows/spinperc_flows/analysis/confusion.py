@@ -12,10 +12,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.signal import find_peaks
 
+from spinperc_core.limits import FEWEST_SIZES
 from spinperc_flows.analysis.learner import Extrapolation, extrapolate_places, why_absent
 from spinperc_flows.analysis.resampling import Series, resample
 from spinperc_flows.measurements import ConfusionFit
-from spinperc_flows.refusals import FEWEST_SIZES
 from spinperc_flows.study import Study
 from spinperc_scaling.curves import Floats
 from spinperc_scaling.estimate import Estimate
@@ -83,7 +83,7 @@ class _Steps:
 
     @classmethod
     def of(cls, study: Study, fit: ConfusionFit) -> "_Steps":
-        means = resample(fit.outputs, study.seed, fit.size)
+        means = resample(fit.outputs, study.seed, fit.size, study.system.shares_samples)
         before, after = means["above"].values[:, :-1], means["below"].values[:, 1:]
         squares = means["above_squared"].values[:, :-1] + means["below_squared"].values[:, 1:]
         variance = np.maximum(squares - before**2 - after**2, 0) / 2 + 1e-8

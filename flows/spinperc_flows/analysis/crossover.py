@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from spinperc_core.limits import FEWEST_SIZES
 from spinperc_core.unit_cells import known_value
 from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, stacked
-from spinperc_flows.refusals import FEWEST_SIZES
 from spinperc_flows.study import Study
 from spinperc_flows.system import BOND_PROBABILITY
 from spinperc_scaling.checks import Check

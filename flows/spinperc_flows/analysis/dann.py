@@ -98,7 +98,9 @@ def _allow_for_ranges(study: Study, observables: Table, found: Extrapolation) ->
 
 def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
     """Replicas redraw the members as well as the blocks, so errors include training noise."""
-    members = list(resample(evaluation.outputs, study.seed, size).values())
+    members = list(
+        resample(evaluation.outputs, study.seed, size, study.system.shares_samples).values()
+    )
     outputs = np.stack([member.values for member in members], axis=-1)
     if len(members) > 1:
         outputs *= weights(len(members), study.seed, size, "members")[:, None]

@@ -33,11 +33,12 @@ class Growth:
         nu: Estimate,
         choices: Choices = FREE,
     ) -> "Growth":
-        table, _ = stacked(curves)
+        table, replicas = stacked(curves)
+        correlated = replicas if study.system.shares_samples else None
 
         def exponent(place: float) -> tuple[Estimate, Curves | None]:
             options = replace(choices.options(study), scale_y=True, threshold=place, nu=nu.value)
-            fit = collapse_curves(table, options, advice_for(study))
+            fit = collapse_curves(table, options, advice_for(study), correlated)
             if fit.y_exponent is None:
                 raise NoEstimateError(fit.reason)
             return fit.y_exponent, fit.fitted

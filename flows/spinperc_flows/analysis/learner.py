@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from spinperc_core.limits import FEWEST_SIZES
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.refusals import FEWEST_SIZES
 from spinperc_flows.study import Study
 from spinperc_scaling.crossing import changes_sign, zero_crossing
+from spinperc_scaling.curves import Floats
 from spinperc_scaling.estimate import Estimate
 from spinperc_scaling.extrapolation import PowerLaw, extrapolate
-from spinperc_scaling.curves import Floats
 
 # T(L) − T_p goes as L^(−1/ν). 1/ν is at most the dimension, which it is at first order.
 _LEAST_POWER = 0.5

@@ -25,7 +25,7 @@ def tabulate(study: Study, curves: Mapping[int, Curve], reweighted: bool = False
     ]
     table: Table = {observable.name: {} for observable in observables}
     for size in sorted(size for size in curves if curves[size]):
-        series = resample(curves[size], study.seed, size)
+        series = resample(curves[size], study.seed, size, system.shares_samples)
         means, any_series = (
             {name: each.values for name, each in series.items()},
             next(iter(series.values())),

@@ -51,7 +51,8 @@ class PcaResult:
 def estimate_pca(study: Study, fits: list[PcaFit], observables: Table) -> PcaResult:
     if not fits:
         return PcaResult(Extrapolation(reason=why_absent(study, study.pca.enabled)))
-    means = {fit.size: resample(fit.projections, study.seed, fit.size) for fit in fits}
+    shared = study.system.shares_samples
+    means = {fit.size: resample(fit.projections, study.seed, fit.size, shared) for fit in fits}
     folded = _signs_cancel(study, means[max(means)]["population"], observables, max(means))
     curves, order, pearsons = {}, {}, {}
     components: Table = {}

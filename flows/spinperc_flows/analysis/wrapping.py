@@ -45,13 +45,14 @@ def estimate_wrapping(
 ) -> WrappingResult:
     """`binder` gives the collapse of the Binder cumulant, for a caller that needs it too."""
     curves = observables[f"wrap_{study.system.axes}"]
-    table, _ = stacked(curves)
+    table, replicas = stacked(curves)
     if not len(table):
         return WrappingResult(Collapse(reason="the points have too few lattices to give errors"))
 
     def collapse_from(min_size: float) -> Collapse:
-        options = choices.options(study)
-        return collapse_curves(table[table.size >= min_size], options, advice_for(study))
+        options, kept = choices.options(study), table.size >= min_size
+        correlated = replicas[:, kept] if study.system.shares_samples else None
+        return collapse_curves(table[kept], options, advice_for(study), correlated)
 
     binder = binder or partial(collapse_binder, study, observables)
     collapse = allow_for_crossover(study, observables, collapse_from, binder)
