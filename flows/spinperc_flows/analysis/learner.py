@@ -38,6 +38,12 @@ class Extrapolation:
     threshold: Estimate | None = None
     reason: str | None = None
 
+    def allowing(self, source: str, choice: str, shift: float) -> "Extrapolation":
+        """With one more source of systematic error."""
+        assert self.threshold
+        variants = [*self.variants, Variant(source, choice, self.threshold.value + shift)]
+        return replace(self, threshold=self.threshold.widened(shift), variants=variants)
+
 
 Others = Mapping[tuple[str, str], Mapping[int, Series]]  # curves, by source and choice
 
