@@ -11,6 +11,7 @@ import spinperc
 from benchmarks.clusters import REPEATS, SITES
 from benchmarks.harness import Row, contestant, timed
 from spinperc_core.geometry import Geometry
+from spinperc_core.unit_cells import known_value
 
 CASES = [
     ((64, 128), 4), ((1000, 2000), 4), ((64, 128), 8), ((1000, 2000), 8),
@@ -23,7 +24,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     for shape, neighbours in CASES:
         threshold = Geometry.of(shape).with_neighbours(neighbours).cell.known["site"]
         noise = np.random.default_rng(1).random((SITES // math.prod(shape), *shape))
-        np.save(path, noise < float(threshold.partition("(")[0]))
+        np.save(path, noise < known_value(threshold))
         arguments = {"path": str(path), "neighbours": neighbours, "repeats": REPEATS}
         us = contestant(f"{__spec__.name}:measure", **arguments)
         peer = contestant("benchmarks.peers.boxes:measure", peers=True, **arguments)

@@ -13,7 +13,7 @@ from benchmarks.harness import ROOT, Row, contestant, timed
 from benchmarks.sampling import AGREEMENT, COUNT, WORK, compare
 from spinperc_core.geometry import Geometry
 from spinperc_core.models import PLUGINS, find_model
-from spinperc_core.unit_cells import LATTICES
+from spinperc_core.unit_cells import LATTICES, known_value
 from spinperc_sampler.graph.replicas import GraphReplicas
 
 SIZES = {"triangular": 64, "honeycomb": 48, "bcc": 16, "fcc": 16}  # no peer has kagome
@@ -22,7 +22,7 @@ POTTS = [(2, 64, 0.9), (2, 64, 0.994973), (2, 64, 1.2), (3, 16, 1.6), (3, 16, 2.
 
 def rows(scratch: Path) -> Iterator[Row]:
     for lattice, size in SIZES.items():
-        curie_point = float(LATTICES[lattice].known["ising"].partition("(")[0])
+        curie_point = known_value(LATTICES[lattice].known["ising"])
         for ratio in (0.85, 1, 1.2):
             yield compare(scratch, size, ratio * curie_point, lattice=lattice)
     for dim, size, temperature in POTTS:

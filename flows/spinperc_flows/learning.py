@@ -63,7 +63,7 @@ def train_request(study: Study, size: int, inputs: dict[float, str]) -> dann_pb2
         seed=study.seed,
         input=study.system.learners_input,
         bond_probability=study.bond_probability,
-        ordered_at_high=study.system.parameter != "temperature",
+        ordered_at_high=study.system.ordered_at_high,
         masks_only=study.clusters == "fk",
         ranges=dann_pb2.LabelledRanges(low=ranges.low, high=ranges.high) if ranges else None,
         **study.dann.model_dump(exclude={"enabled", "ranges"}),

@@ -11,10 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from spinperc_core.limits import FEWEST_SIZES
+from spinperc_core.unit_cells import known_value
 from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.observables import Table
 from spinperc_flows.analysis.resampling import Series, stacked
-from spinperc_flows.refusals import FEWEST_SIZES
 from spinperc_flows.study import Study
 from spinperc_flows.system import BOND_PROBABILITY
 from spinperc_scaling.checks import Check
@@ -116,7 +117,7 @@ def _at_critical_point(study: Study) -> bool:
     known = system.model.known(system.cluster_geometry.with_neighbours(None)).get("threshold")
     if system.parameter != BOND_PROBABILITY or not known:
         return False
-    return math.isclose(system.model.temperature, float(known.partition("(")[0]), rel_tol=1e-5)
+    return math.isclose(system.model.temperature, known_value(known), rel_tol=1e-5)
 
 
 def _growths(susceptibility: dict[int, Series], threshold: float) -> dict[int, float]:

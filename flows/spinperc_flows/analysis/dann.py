@@ -122,7 +122,8 @@ def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
     Where each member found its own ranges, a replica is one member. A search that ends where its
     seed leads has that spread as its error, however many searches are averaged.
     """
-    members = list(resample(evaluation.outputs, study.seed, size).values())
+    shared = study.system.shares_samples
+    members = list(resample(evaluation.outputs, study.seed, size, shared).values())
     outputs = np.stack([member.values for member in members], axis=-1)
     count = len(members)
     if study.dann.walks:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from spinperc_core.limits import FEWEST_SIZES
 from spinperc_flows.analysis.resampling import Series
-from spinperc_flows.refusals import FEWEST_SIZES
 from spinperc_flows.study import Study
 from spinperc_scaling.crossing import changes_sign, zero_crossing
 from spinperc_scaling.curves import Floats
