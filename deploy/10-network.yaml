@@ -29,6 +29,7 @@ spec:
     - from:
         - podSelector: {matchLabels: {role: service}}
         - podSelector: {matchLabels: {app: flows}}
+        - podSelector: {matchLabels: {app: prefect}}
       ports: [{port: 9000}]
 ---
 apiVersion: networking.k8s.io/v1

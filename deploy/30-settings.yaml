@@ -1,4 +1,4 @@
-# The services and the flow runner read these when they start. docs/deployment.md lists them all.
+# spinperc's pods read these when they start. docs/deployment.md lists them all.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: settings, namespace: spinperc}

@@ -1,4 +1,5 @@
-# Prefect's API and UI. It runs from the flow runner's image, so that their versions match.
+# Prefect's API and UI, with the reports that it reads from the store. It runs from the flow
+# runner's image, so that their versions match.
 apiVersion: v1
 kind: Service
 metadata: {name: prefect, namespace: spinperc}
@@ -38,8 +39,11 @@ spec:
       containers:
         - name: prefect
           image: localhost/spinperc-flows:0.1.0
-          command: [uvicorn, --factory, "prefect.server.api.server:create_app"]
+          command: [uvicorn, --factory, "spinperc_flows.server:create_app"]
           args: [--host, 0.0.0.0, --port, "4200", --log-level, warning]
+          envFrom:
+            - configMapRef: {name: settings}
+            - secretRef: {name: minio}
           env:
             - {name: PREFECT_SERVER_DATABASE_DRIVER, value: postgresql+asyncpg}
             - {name: PREFECT_SERVER_DATABASE_HOST, value: postgres}

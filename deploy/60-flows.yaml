@@ -3,6 +3,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: flows, namespace: spinperc}
 spec:
+  strategy: {type: Recreate}  # a runner that starts takes every run under way for abandoned
   selector:
     matchLabels: {app: flows}
   template:

@@ -8,11 +8,14 @@ x-hardened: &hardened
   security_opt: ["no-new-privileges:true"]
   tmpfs: ["/tmp:mode=1777"]
 
-x-settings: &settings
-  SPINPERC_TOKEN: ${SPINPERC_TOKEN:?run make deploy/compose/.env}
+x-store: &store
   SPINPERC_S3_ENDPOINT: http://minio:9000
   SPINPERC_S3_ACCESS_KEY: spinperc
   SPINPERC_S3_SECRET_KEY: ${MINIO_PASSWORD:?run make deploy/compose/.env}
+
+x-settings: &settings
+  <<: *store
+  SPINPERC_TOKEN: ${SPINPERC_TOKEN:?run make deploy/compose/.env}
   SPINPERC_SAMPLER_ADDRESS: dns:///sampler:8500
   SPINPERC_CLUSTERS_ADDRESS: dns:///clusters:8500
   SPINPERC_PCA_ADDRESS: dns:///pca:8500
@@ -57,9 +60,10 @@ services:
   prefect:
     <<: *hardened
     image: localhost/spinperc-flows:0.1.0
-    entrypoint: [uvicorn, --factory, "prefect.server.api.server:create_app"]
+    entrypoint: [uvicorn, --factory, "spinperc_flows.server:create_app"]
     command: [--host, 0.0.0.0, --port, "4200", --log-level, warning]
     environment:
+      <<: *store
       PREFECT_SERVER_DATABASE_DRIVER: postgresql+asyncpg
       PREFECT_SERVER_DATABASE_HOST: postgres
       PREFECT_SERVER_DATABASE_PORT: "5432"

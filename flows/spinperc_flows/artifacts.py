@@ -1,55 +1,104 @@
 """What a flow run shows in the Prefect UI."""
 
 import json
-import time
+import re
+import textwrap
+import threading
+from contextvars import copy_context
+from pathlib import PurePosixPath
+from string import punctuation
+from typing import Any, Self
 
+import httpx
 from prefect import artifacts
+from prefect.exceptions import PrefectException
 
 from spinperc_core.store.catalog import Entry
-from spinperc_flows.progress import Stages
-from spinperc_flows.report import MAIN_FIGURES
-from spinperc_flows.results import data_uri, estimates_table, headline
+from spinperc_flows.links import ARCHIVE, link_to
+from spinperc_flows.progress import Status
+from spinperc_flows.results import MAIN_FIGURES, data_uri, estimates_table, headline
+
+_UPDATE_SECONDS = 2.0
+_CARD_CHARACTERS = 32  # a card cuts longer lines off
 
 
 class ProgressArtifact:
-    """A listener that shows the mean of the stages' progress."""
+    """A listener. A thread of its own calls Prefect, so that no outage holds up the study."""
 
     def __init__(self) -> None:
-        self._id = artifacts.create_progress_artifact(0.0, key="progress", description="Starting")
-        self._shown = time.monotonic()
+        self._latest = 0, "Starting"
+        self._id: Any = None
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=copy_context().run, args=[self._follow], daemon=True)
 
-    def __call__(self, stages: Stages) -> None:
-        if time.monotonic() - self._shown > 3:
-            shares = {stage: 100 * done / total for stage, (done, total) in stages.items()}
-            text = ", ".join(f"{stage} {share:.0f}%" for stage, share in shares.items())
-            self.show(0.95 * sum(shares.values()) / len(shares), text)
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
 
-    def show(self, percent: float, text: str) -> None:
-        artifacts.update_progress_artifact(self._id, percent, text)  # type: ignore[arg-type]
-        self._shown = time.monotonic()
+    def __call__(self, status: Status) -> None:
+        stages = [f"{stage} {share:.0%}" for stage, share in status.shares.items() if 0 < share < 1]
+        percent = min(int(100 * status.share), 99)
+        # A card does not show the number itself.
+        self._latest = percent, _on_card(f"{percent}% done", status.note, ", ".join(stages))
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        percent, text = self._latest
+        self._latest = (percent, f"Stopped<br>{text}") if kind else (100, "Finished")
+        self._ended.set()
+        self._thread.join(5 if kind else None)
+
+    def _follow(self) -> None:
+        shown = None
+        while not self._ended.is_set():
+            if (latest := self._latest) != shown and self._show(*latest):
+                shown = latest
+            self._ended.wait(_UPDATE_SECONDS)
+        self._show(*self._latest)
+
+    def _show(self, percent: int, text: str) -> bool:
+        try:
+            if self._id is None:
+                self._id = artifacts.create_progress_artifact(percent, "progress", text)
+            else:
+                artifacts.update_progress_artifact(self._id, percent, text)
+        except (httpx.HTTPError, PrefectException):
+            return False
+        return True
 
 
 def show_results(entry: Entry, files: dict[str, bytes]) -> None:
+    """All are Markdown: Prefect's tables cut their cells off, and its images print their URL."""
     results = json.loads(files["results.json"])
-    answer = "\n\n".join(headline(results))
-    artifacts.create_markdown_artifact(answer, key="answer", description="The answer")
-    header, rows = estimates_table(results)
-    table = [dict(zip(header, row, strict=True)) for row in rows]
-    artifacts.create_table_artifact(table, key="estimates", description="The estimates")
-    for path in MAIN_FIGURES:
-        if path in files:
-            # The store is out of the browser's reach, so the image travels in its own URL.
-            url = data_uri(files[path])
-            name = path.removeprefix("figures/").removesuffix(".png").replace("_", "-")
-            artifacts.create_image_artifact(url, key=name, description=path)
-    export = f"spinperc export {entry.id} --what report --out"
-    artifacts.create_markdown_artifact(
-        "## The full report\n\n"
-        f"On the machine of `spinperc up`:\n\n```\n{export} report\n```\n\n"
-        "On Kubernetes:\n\n```\n"
-        "mkdir report && kubectl -n spinperc exec deploy/flows -- sh -c "
-        f"'cd $(mktemp -d) && {export} . >&2 && tar c *' | tar x -C report\n```\n\n"
-        "Then open `report/report.html`.",
-        key="report",
-        description="How to get the report",
+    answer, *failed = headline(results)
+    links = (
+        f"**[Open the report]({link_to(entry, 'report.html')})**, or "
+        f"[download it with its figures and tables]({link_to(entry, ARCHIVE)}). "
+        f"The study's id in the store is `{entry.id}`."
     )
+    figures = [
+        f"![{PurePosixPath(path).stem}]({data_uri(files[path])})"
+        for path in MAIN_FIGURES
+        if path in files
+    ]
+    _show("estimates", "Every estimate, with its errors", [_table(*estimates_table(results))])
+    _show("report", "Open or download the report", [links, *figures])
+    _show("answer", _on_card(answer), [f"**{as_text(answer)}**", *map(as_text, failed), links])
+
+
+def as_text(words: str) -> str:
+    """Markdown that shows just these words."""
+    return re.sub(f"([{re.escape(punctuation)}])", r"\\\1", " ".join(words.split()))
+
+
+def _on_card(*paragraphs: str) -> str:
+    lines = (line for words in paragraphs for line in textwrap.wrap(words, _CARD_CHARACTERS))
+    return "<br>".join(map(as_text, lines))
+
+
+def _show(key: str, description: str, paragraphs: list[str]) -> None:
+    artifacts.create_markdown_artifact("\n\n".join(paragraphs), key, description)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [map(as_text, header), ["---"] * len(header), *(map(as_text, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -20,6 +20,7 @@ from spinperc_core.rpc.status import error_of
 from spinperc_core.settings import SERVICES, Settings
 from spinperc_core.threads import Progress, no_progress
 from spinperc_core.v1 import clusters_pb2_grpc, dann_pb2_grpc, pca_pb2_grpc, sampler_pb2_grpc
+from spinperc_scaling.estimate import NoEstimateError
 
 REMAKABLE = (DamagedError, NotFoundError)  # running the earlier stages again mends these
 
@@ -57,13 +58,21 @@ class Services:
             channel.close()
 
     def call(
-        self, service: str, method: str, request: Any, progress: Progress = no_progress
+        self,
+        service: str,
+        method: str,
+        request: Any,
+        progress: Progress = no_progress,
+        optional: bool = False,
     ) -> Any:
+        """If the computation of an optional call fails, that raises NoEstimateError."""
         try:
             return self._persist(service, method, request, progress)
         except REMAKABLE:
             raise
         except SpinpercError as error:
+            if optional and type(error) is SpinpercError:
+                raise NoEstimateError(str(error)) from None
             if not self._closed.is_set():
                 self.failure = error
                 self.close()

@@ -1,70 +1,111 @@
 """One pass over a study's work: fans the tasks out, and gathers their results."""
 
 from collections import Counter, deque
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
+from prefect import get_run_logger
 from prefect.futures import PrefectFuture, wait
 
 from spinperc_core.limits import MAX_REWEIGHTED
+from spinperc_core.settings import Settings
 from spinperc_core.store import Store
 from spinperc_core.threads import Progress, no_progress
 from spinperc_flows import tasks
 from spinperc_flows.calls import REMAKABLE, Services
 from spinperc_flows.learning import LEARNERS, publish
 from spinperc_flows.ledger import Ledger
-from spinperc_flows.measurements import Measurements
+from spinperc_flows.measurements import Curve, Measurements
 from spinperc_flows.orders import Order
-from spinperc_flows.progress import Listener, Tracker
+from spinperc_flows.progress import ANALYSIS, REWEIGHTING, STEERING, Listener, Tracker
 from spinperc_flows.snapshots import take_snapshots
 from spinperc_flows.steering import Steering
 from spinperc_flows.study import Study
 
+Futures = dict[int, PrefectFuture[Any]]  # by size
+Jobs = tuple[tasks.Job | None, tasks.Job]  # an order's sampling, if it has any, and its labelling
+
 
 class Campaign:
-    def __init__(
-        self, study: Study, store: Store, services: Services, fan_out: int, listener: Listener
-    ) -> None:
-        self.study, self.store, self.services = study, store, services
-        self.fan_out, self.listener = fan_out, listener
-        self.ledger, self.tracker = Ledger(), Tracker()
+    def __init__(self, study: Study, store: Store, settings: Settings, listener: Listener) -> None:
+        self.study, self.store, self.services = study, store, Services(settings)
+        self.fan_out, self.listener = settings.fan_out, listener
+        self.ledger, self.tracker, self.log = Ledger(), Tracker(), get_run_logger()
         self.models: list[str] = []
-        self._learning: dict[str, dict[int, PrefectFuture[Any]]] = {name: {} for name in LEARNERS}
+        self._learning: dict[str, Futures] = {name: {} for name in LEARNERS}
         self._learning_progress: dict[tuple[str, int], Progress] = {}
+        self._open: set[PrefectFuture[Any]] = set()
+        self._finished: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Tasks end as soon as their calls are cancelled. Prefect would crash those still open."""
+        self.services.close()
+        wait(list(self._open))
 
     def measure(self, orders: list[Order]) -> Measurements:
-        study, verdict = self.study, ""
-        self._collect(orders)
-        if study.target_error:
-            steering = Steering(study, self.ledger)
-            for more in steering.rounds():
-                self._collect(more)
-            verdict = steering.verdict
-        reweighting = self._reweight()
+        jobs = self._plan(orders)
+        self._collect(orders, jobs)
+        verdict = self._steer() if self.study.target_error else ""
+        reweighted = self._reweight() if self._reweights else {}
         learnt = {
             name: [self._result(futures[size]) for size in sorted(futures)]
             for name, futures in self._learning.items()
         }
         self.models = [model for results in learnt.values() for model, _ in results if model]
         if ensembles := [model for model, _ in learnt["dann"] if model]:
-            self._result(publish.submit(self._job("publish models"), ensembles))
+            self._result(self._submit(publish.submit, self._job("publish models"), ensembles))
         fits: dict[str, Any] = {name: [fit for _, fit in learnt[name]] for name in learnt}
         return Measurements(
-            study,
+            self.study,
             self.ledger.points(),
-            reweighted={size: self._result(future) for size, future in reweighting.items()},
-            snapshots=take_snapshots(study, self.store, self.ledger),
+            reweighted=reweighted,
+            snapshots=take_snapshots(self.study, self.store, self.ledger),
             steering=verdict,
             **fits,
         )
 
-    def _collect(self, orders: list[Order]) -> None:
+    def finish(self, stage: str) -> None:
+        self.tracker.finish(stage)
+        self.listener(self.tracker.status())
+
+    def _plan(self, orders: list[Order]) -> list[Jobs]:
+        """Expect every stage from the start, since a new one would set the progress back."""
+        study = self.study
+        jobs = self._jobs(orders)
+        learned = {order.size: study.system.sites(order.size) for order in orders if order.learned}
+        for stage in LEARNERS:
+            for size in learned if stage in study.learners else ():
+                share = learned[size] / sum(learned.values())
+                self._learning_progress[stage, size] = self.tracker.expect(stage, share)
+        if study.target_error:
+            self.tracker.expect(STEERING)
+        if self._reweights:
+            self.tracker.expect(REWEIGHTING)
+        self.tracker.expect(ANALYSIS)
+        controls = [order.control for order in orders]
+        span = f"{study.system.symbol} from {min(controls):g} to {max(controls):g}"
+        self.log.info("Measuring %s, with %s.", _described(orders), span)
+        return jobs
+
+    def _steer(self) -> str:
+        steering, left = Steering(self.study, self.ledger), 1.0
+        for number, orders in enumerate(filter(None, steering.rounds()), 1):
+            self.tracker.note = f"Round {number}: {steering.standing()}"
+            self.log.info("%s. Adding %s.", self.tracker.note, _described(orders))
+            share = left * steering.share_of_rest(orders)
+            self._collect(orders, self._jobs(orders, steered=share))
+            left -= share
+        self.tracker.note = f"Steering has ended: {steering.standing()}"
+        self.log.info("%s. %s", self.tracker.note, steering.verdict)
+        self.finish(STEERING)
+        return steering.verdict
+
+    def _collect(self, orders: list[Order], jobs: list[Jobs]) -> None:
         """Sample and label, a few orders at a time. A size is learned as soon as it is whole."""
-        jobs = [self._jobs(order) for order in orders]
         unlearned = Counter(order.size for order in orders if order.learned)
-        for stage in self._learning:
-            for size in unlearned if stage in self.study.learners else ():
-                work = self.study.system.sites(size)
-                self._learning_progress[stage, size] = self.tracker.expect(stage, work)
         flying: deque[PrefectFuture[Any]] = deque()
         damage = []
 
@@ -82,48 +123,87 @@ class Campaign:
         for order, (sampling, labelling) in zip(orders, jobs, strict=True):
             if len(flying) >= self.fan_out:
                 land()
-            sampled: Any = tasks.sample.submit(sampling, order) if sampling else None
-            flying.append(tasks.label.submit(labelling, order, sampled))
+            sampled = tasks.sample.submit(sampling, order) if sampling else None
+            flying.append(self._submit(tasks.label.submit, labelling, order, sampled))
         while flying:
             land()
         if damage:
             raise damage[0]
 
-    def _jobs(self, order: Order) -> tuple[tasks.Job | None, tasks.Job]:
-        def job(stage: str) -> tasks.Job:
-            place = f"L={order.size} {self.study.system.symbol}={order.control:.10g}"
-            progress = self.tracker.expect(stage, order.count * self.study.system.sites(order.size))
-            return self._job(f"{stage} {place}", progress)
+    def _jobs(self, orders: list[Order], steered: float | None = None) -> list[Jobs]:
+        """The orders are the whole of sampling and labelling, or else this share of steering."""
+        system = self.study.system
+        sites = {order: order.count * system.sites(order.size) for order in orders}
+        total = sum(sites.values())
 
-        return None if order.imported else job("sample"), job("label")
+        def job(stage: str, order: Order) -> tasks.Job:
+            share = sites[order] / total
+            if steered is None:
+                progress = self.tracker.expect(stage, share)
+            else:
+                progress = self.tracker.expect(STEERING, steered * share / 2)
+            name = f"{stage} L={order.size} {system.symbol}={order.control:.10g}"
+            return self._job(name, progress)
+
+        return [(None if o.imported else job("sample", o), job("label", o)) for o in orders]
 
     def _learn(self, size: int) -> None:
         inputs = {d.order.control: d.learners_input for d in self.ledger.at(size)}
-        for stage, submit in LEARNERS.items():
-            if progress := self._learning_progress.get((stage, size)):
-                job = self._job(f"{stage} L={size}", progress)
-                self._learning[stage][size] = submit(job, size, inputs)
+        stages = [stage for stage in LEARNERS if (stage, size) in self._learning_progress]
+        self.log.info("L = %d is measured, and goes to the learners: %s.", size, ", ".join(stages))
+        for stage in stages:
+            job = self._job(f"{stage} L={size}", self._learning_progress[stage, size])
+            self._learning[stage][size] = self._submit(LEARNERS[stage], job, size, inputs)
 
-    def _reweight(self) -> dict[int, PrefectFuture[Any]]:
+    @property
+    def _reweights(self) -> bool:
         # Nothing says that imported lattices follow our Hamiltonian.
-        if self.study.imported or not self.study.system.reweights:
-            return {}
-        futures = {}
+        return self.study.system.reweights and not self.study.imported
+
+    def _reweight(self) -> dict[int, Curve]:
+        futures: Futures = {}
         for size in self.study.sizes:
             censuses = [(d.order.control, d.census) for d in self.ledger.at(size)]
             if 0 < len(dict(censuses)) <= MAX_REWEIGHTED:  # a denser scan needs no filling in
-                job = self._job(f"reweight L={size}", self.tracker.expect("reweight", 1000))
-                futures[size] = tasks.reweight.submit(job, censuses)
-        return futures
+                progress = self.tracker.expect(REWEIGHTING, 1 / len(self.study.sizes))
+                job = self._job(f"reweight L={size}", progress)
+                futures[size] = self._submit(tasks.reweight.submit, job, censuses)
+        curves = {size: self._result(future) for size, future in futures.items()}
+        self.finish(REWEIGHTING)
+        return curves
 
     def _job(self, name: str, progress: Progress = no_progress) -> tasks.Job:
-        return tasks.Job(name, self.study, self.services, progress)
+        return tasks.Job(name, self.study, self.services, progress, self._warn)
+
+    def _warn(self, message: str) -> None:
+        self.log.warning(message)
+        self.tracker.warnings.append(message)
+
+    def _submit(self, submit: Callable[..., Any], *arguments: Any) -> PrefectFuture[Any]:
+        future = submit(*arguments)
+        self._open.add(future)
+        return future
 
     def _result(self, future: PrefectFuture[Any]) -> Any:
         while True:
             done = wait([future], timeout=0.25).done
-            self.listener(self.tracker.stages())
+            self._tell()
             if self.services.failure:
                 raise self.services.failure
             if done:
+                self._open.remove(future)
                 return future.result()
+
+    def _tell(self) -> None:
+        status = self.tracker.status()
+        self.listener(status)
+        for stage, share in status.shares.items():
+            if share >= 1 and stage not in self._finished and stage != STEERING:
+                self._finished.add(stage)
+                self.log.info("The stage “%s” is done.", stage)
+
+
+def _described(orders: list[Order]) -> str:
+    sizes = ", ".join(map(str, sorted({order.size for order in orders})))
+    points = len({(order.size, order.control) for order in orders})
+    return f"{sum(order.count for order in orders):,} lattices at {points:,} points of L = {sizes}"

@@ -29,6 +29,7 @@ _OFFSETS = (-1.0, -0.6, -0.2, 0.2, 0.6, 1.0)  # from the threshold, in units of 
 _MISFIT = 1.6  # points are laid anew if they span this much too much, or too little
 _GROWTH = (1.5, 4.0)  # the least and most by which a round multiplies the samples
 _MOST_UNEVEN = 8  # between the sample counts of two sizes
+_MOST_OF_REST = 0.8  # of the progress that a round may take, since another may follow
 
 
 class Steering:
@@ -37,6 +38,10 @@ class Steering:
         self.spent = 0  # sites
         self.verdict = ""
         self._grids: dict[int, list[float]] = {}
+        # The latest estimates, and the sites that they suggest in all. They only serve the display.
+        self._threshold: Estimate | None = None
+        self._nu: Estimate | None = None
+        self._foreseen = float(study.budget)
 
     def rounds(self) -> Iterator[list[Order]]:
         """The orders of one round must be in the ledger before the next is asked for."""
@@ -48,6 +53,21 @@ class Steering:
             yield from self._sharpen()
         except NoEstimateError as reason:
             self.verdict = f"The target error was not reached: {reason}."
+
+    def standing(self) -> str:
+        """The present errors beside their targets."""
+        study = self.study
+        if self._threshold is None:
+            return f"no estimate yet, target error {study.target_error:g}"
+        words = _beside_target(study.system.symbol, self._threshold, study.target_error)
+        if study.target_nu_error:
+            words += f"; {_beside_target('ν', self._nu, study.target_nu_error)}"
+        return words
+
+    def share_of_rest(self, orders: list[Order]) -> float:
+        """How much the present round is of the work that seems to be left."""
+        later = max(self._foreseen - self.spent, 0)
+        return min(self._sites(orders) / (self._sites(orders) + later), _MOST_OF_REST)
 
     def _resolve(self, size: int, interval: tuple[float, float]) -> Iterator[list[Order]]:
         """Narrow the grid. A new size starts on the wider steep part of the one before."""
@@ -69,6 +89,8 @@ class Steering:
                 raise NoEstimateError(found.reason)
             excess = _excess(found.threshold, study.target_error)
             excess_nu = _excess(found.nu, study.target_nu_error)
+            self._threshold, self._nu = found.threshold, found.nu
+            self._foreseen = min(study.budget, max(self.spent, 1) * max(excess, excess_nu) ** 2)
             if max(excess, excess_nu) <= 1 and target:
                 self.verdict = f"The target error was reached, with {self.spent:.2g} sites added."
                 return
@@ -164,6 +186,12 @@ def _excess(estimate: Estimate | None, target: float | None) -> float:
     if target is None:
         return 0.0
     return estimate.total / target if estimate else math.inf
+
+
+def _beside_target(symbol: str, estimate: Estimate | None, target: float | None) -> str:
+    if estimate is None:
+        return f"no {symbol} yet, target error {target:g}"
+    return f"{symbol} = {estimate}, error {estimate.total:.2g}, target {target:g}"
 
 
 def _rounded(controls: Iterable[float], scale: float) -> list[float]:

@@ -1,14 +1,19 @@
 """The Prefect tasks that call the services: one call each, with its result converted."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from itertools import pairwise
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
-from prefect import task
+from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
+from prefect.states import Cancelled
 
 from spinperc_core.diagnostics import Diagnostics
+from spinperc_core.errors import CancelledError
 from spinperc_core.rpc.messages import blocks_from_message
 from spinperc_core.threads import Progress
 from spinperc_core.v1 import clusters_pb2, sampler_pb2
@@ -18,6 +23,10 @@ from spinperc_flows.ledger import Completed
 from spinperc_flows.measurements import Curve
 from spinperc_flows.orders import Order
 from spinperc_flows.study import Study
+from spinperc_scaling.estimate import NoEstimateError
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 _MOST_REWEIGHTED = 400  # values for each size
 
@@ -30,15 +39,27 @@ class Job:
     study: Study
     services: Services
     progress: Progress
+    warn: Callable[[str], None] = warnings.warn
 
-    def call(self, service: str, method: str, request: Any) -> Any:
-        result = self.services.call(service, method, request, self.progress)
+    def call(self, service: str, method: str, request: Any, optional: bool = False) -> Any:
+        result = self.services.call(service, method, request, self.progress, optional)
         self.progress(1, 1)
         return result
 
 
-# The store is the cache, and its keys are the services' business.
-service_task = task(task_run_name="{job.name}", cache_policy=NO_CACHE, persist_result=False)
+def service_task(function: Callable[P, R]) -> Task[P, R]:
+    """A task that is given a `job`. If the study stops meanwhile, it is cancelled, not failed."""
+
+    @wraps(function)
+    def cancellable(*arguments: P.args, **named: P.kwargs) -> Any:
+        try:
+            return function(*arguments, **named)
+        except CancelledError:
+            return Cancelled(message="The study has stopped.")
+
+    # The store is the cache, and its keys are the services' business.
+    options = task(task_run_name="{job.name}", cache_policy=NO_CACHE, persist_result=False)
+    return options(cancellable)
 
 
 @service_task
@@ -57,6 +78,7 @@ def label(job: Job, order: Order, sampled: sampler_pb2.SampleResult | None) -> C
 
 @service_task
 def reweight(job: Job, censuses: list[tuple[float, str]]) -> Curve:
+    """It only fills in between the sampled points, so a study goes on without it."""
     sampled = sorted({control for control, _ in censuses})
     between = min(4, max(1, _MOST_REWEIGHTED // len(sampled)))
     steps = (np.linspace(*ends, between, endpoint=False) for ends in pairwise(sampled))
@@ -67,7 +89,11 @@ def reweight(job: Job, censuses: list[tuple[float, str]]) -> Curve:
     )
     for control, census in censuses:
         request.censuses.add(dataset=census, control=control)
-    estimates = job.call("clusters", "Reweight", request).estimates
+    try:
+        estimates = job.call("clusters", "Reweight", request, optional=True).estimates
+    except NoEstimateError as reason:
+        job.warn(f"{job.name} is left out, and the sampled points stand alone: {reason}")
+        return {}
     return curve_of([e.temperature for e in estimates], [e.observables for e in estimates])
 
 

@@ -7,6 +7,7 @@ import json
 import sys
 import time
 import traceback
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ def main(study_path: Path, events_path: Path) -> None:
 
         while isinstance(client.api_healthcheck(), httpx.TransportError):
             time.sleep(0.2)  # the server starts beside this process
-        progress_listener.set(lambda stages: tell(stages=stages))
+        progress_listener.set(lambda status: tell(status=asdict(status)))
         try:
             tell(entry=study_flow(study))
         except SpinpercError as error:

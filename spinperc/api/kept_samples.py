@@ -18,6 +18,7 @@ from spinperc_core.models.built_in import BondPercolation
 from spinperc_core.store import catalog, open_store
 from spinperc_core.store.datasets import order_of, read_shard
 from spinperc_core.threads import Progress
+from spinperc_flows.progress import Status
 from spinperc_sampler.devices import resolve_device
 from spinperc_sampler.sampling import ALGORITHM
 from spinperc_sampler.source import Source, check_count
@@ -106,4 +107,4 @@ def _check_keepable(source: Source, count: int) -> None:
 @contextmanager
 def _bar() -> Iterator[Progress]:
     with progress_bars(shown=True) as listener:
-        yield lambda done, total: listener({"sample": (done, total)})
+        yield lambda done, total: listener(Status({"sample": done / total}))

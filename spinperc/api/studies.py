@@ -7,6 +7,7 @@ from typing import Any
 from spinperc.api.output_folder import OutputFolder
 from spinperc.api.progress_bars import progress_bars
 from spinperc.local.once import run_once
+from spinperc.local.termination import cleanup_on_termination
 from spinperc_core.errors import DamagedError, InputError, NotFoundError
 from spinperc_core.settings import load_settings
 from spinperc_core.store import Store, catalog, open_store
@@ -43,7 +44,7 @@ def run(
     entry = records.finished_entry(store, key)
     # Only a run that ends takes away the mark that a stopped one left.
     if not entry or entry.running or not _in_service(store, entry):
-        with progress_bars(progress) as listener:
+        with cleanup_on_termination(), progress_bars(progress) as listener:
             if run_once(resolved, settings, listener) != key:
                 raise InputError("imported: the data was replaced as the study began; run it again")
         if (entry := catalog.find_entry(store, key)) is None:

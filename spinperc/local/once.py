@@ -15,7 +15,7 @@ from spinperc.local.processes import Supervisor, python
 from spinperc.local.stack import Environment, base_environment, start_prefect, start_service
 from spinperc_core import errors
 from spinperc_core.settings import Settings
-from spinperc_flows.progress import Listener
+from spinperc_flows.progress import Listener, Status
 from spinperc_flows.study import Study
 
 
@@ -72,8 +72,8 @@ def _follow_flow(supervisor: Supervisor, study: Study, env: Environment, listene
             for line in events.readlines():
                 if not line.endswith(b"\n"):  # still being written
                     events.seek(-len(line), 1)
-                elif stages := (event := json.loads(line)).get("stages"):
-                    listener(stages)
+                elif status := (event := json.loads(line)).get("status"):
+                    listener(Status(**status))
                 else:
                     outcome.update(event)
             return bool(outcome)

@@ -9,16 +9,16 @@ import sys
 from functools import partial
 
 import uvicorn
-from prefect.server.api import server
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from spinperc.local.ports import shared_socket
+from spinperc_flows.server import create_app
 
 _RETRIES, _PAUSE_SECONDS = 100, 0.1
 
 
 def main(reserved_port: int) -> None:
-    app = partial(_retrying, server.create_app())
+    app = partial(_retrying, create_app())
     config = uvicorn.Config(app, interface="asgi3", log_level="warning", workers=1)
     uvicorn.Server(config).run([shared_socket(reserved_port)])  # listens once the database is ready
 

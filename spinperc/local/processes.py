@@ -1,12 +1,14 @@
 """Child processes that are restarted when they die, and that end with their parent."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +17,12 @@ from spinperc_core.errors import UnavailableError
 
 _TETHER = Path(__file__).with_name("tether.py")
 _MOST_DEATHS, _MEMORY_SECONDS = 3, 6 * 3600  # so many deaths in that time are no accident
+
+# Popen waits for a pipe to close, which a fork by another thread would hold open.
+_spawning = threading.Lock()
+os.register_at_fork(
+    before=_spawning.acquire, after_in_parent=_spawning.release, after_in_child=_spawning.release
+)
 
 
 def python(*arguments: str) -> list[str]:
@@ -31,9 +39,9 @@ class Child:
         self.start()
 
     def start(self) -> None:
-        with self.log.open("ab") as log:
+        with self.log.open("ab") as log, _spawning:
             self.tether = subprocess.Popen(
-                [sys.executable, "-I", "-S", _TETHER, str(self.grace)],
+                [sys.executable, "-I", "-S", _TETHER, str(self.grace), str(os.getpid())],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -47,7 +55,9 @@ class Child:
 
     def release(self) -> None:
         assert self.tether.stdin
-        self.tether.stdin.close()
+        if not self.tether.stdin.closed:
+            with self.tether.stdin, suppress(BrokenPipeError):
+                self.tether.stdin.write(b"\n")
 
     def failure(self) -> UnavailableError:
         last = self.log.read_text(errors="replace").strip().splitlines()[-1:]

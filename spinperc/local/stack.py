@@ -81,4 +81,5 @@ def start_prefect(
         client |= {"PREFECT_LOGGING_LEVEL": "WARNING", "PREFECT_LOGGING_TO_API_ENABLED": "false"}
     command = python("-m", "spinperc.local.prefect_server", str(port))
     supervisor.start("prefect", command, {**env, **client, **server}, grace=3 if ui else 0)
-    return client
+    # Its clients call nothing else, and would not even start beside a proxy of a kind they lack.
+    return client | {"no_proxy": "*", "NO_PROXY": "*"}

@@ -8,9 +8,9 @@ import io
 import json
 import re
 import shlex
-import tarfile
 import tempfile
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -95,11 +95,14 @@ def test_the_ui_is_served_and_every_preset_is_registered(cluster, prefect):
     assert {each["name"] for each in prefect("/deployments/filter")} == set(preset_names())
 
 
-def test_the_command_in_the_artifact_fetches_the_report(cluster, artifacts):
-    inner = re.search(r"kubectl -n spinperc exec deploy/flows -- (.*) \| tar", artifacts["report"])
-    with tarfile.open(fileobj=io.BytesIO(run(cluster.named("flows")[0], inner[1]))) as report:
-        assert b"<html" in report.extractfile("report.html").read()
-        estimates = json.load(report.extractfile("results.json"))["estimates"]
+def test_the_links_in_the_artifact_lead_to_the_report(cluster, artifacts):
+    (prefect,), login = cluster.named("prefect"), tuple(LOGIN.split(":"))
+    page, archive = re.findall(r"\]\((/reports/.*?)\)", artifacts["report"])
+    assert prefect.get(4200, page).status_code == 401
+    assert "<html" in prefect.get(4200, page, auth=login).text
+    with zipfile.ZipFile(io.BytesIO(prefect.get(4200, archive, auth=login).content)) as report:
+        results = min((name for name in report.namelist() if "results.json" in name), key=len)
+        estimates = json.loads(report.read(results))["estimates"]
     assert set(estimates) >= {"pca", "dann", "wrapping"}
     assert estimates["pca"]["pearson"] > 0.99
 

@@ -128,9 +128,8 @@ def test_overlays_apply_twice_and_to_and_from_the_plain_files(api, tmp_path, ove
                 == ("nvidia.com/gpu" in each["resources"]["limits"])
                 == gpu
             )
-        if name != "prefect":
-            store = {"secretRef": {"name": "s3" if "s3" in overlays else "minio"}}
-            assert store in applied[name]["spec"]["containers"][0]["envFrom"]
+        store = {"secretRef": {"name": "s3" if "s3" in overlays else "minio"}}
+        assert store in applied[name]["spec"]["containers"][0]["envFrom"]
 
     api.kubectl("apply", "-f", DEPLOY)
     api.kubectl("apply", "-k", folder)

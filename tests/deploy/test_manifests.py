@@ -101,7 +101,7 @@ def test_addresses_lead_to_services_and_policies_admit_those_calls_alone():
     prefect = environment(container("prefect"))
     database = "PREFECT_SERVER_DATABASE"
     calls = {("prefect", prefect[f"{database}_HOST"], int(prefect[f"{database}_PORT"]))}
-    for name in [*SERVICES, "flows"]:
+    for name in [*SERVICES, "flows", "prefect"]:
         for variable, value in environment(container(name)).items():
             found = re.search(r"//(\w+):(\d+)", value)
             if found and (name == "flows" or variable == "SPINPERC_S3_ENDPOINT"):

@@ -41,6 +41,7 @@ def steer(threshold=THRESHOLD, **changes):
     scanned = sum(d.order.count * study.charge(d.order.size) for d in ledger.at())
     steering = Steering(study, ledger)
     for orders in steering.rounds():
+        assert not orders or 0 < steering.share_of_rest(orders) < 1
         deliver(orders)
     added = sum(d.order.count * study.charge(d.order.size) for d in ledger.at()) - scanned
     return (

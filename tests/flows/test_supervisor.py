@@ -1,6 +1,8 @@
 import os
 import socket
+import subprocess
 
+import psutil
 import pytest
 
 from spinperc.local.ports import LOOPBACK, listening, shared_socket
@@ -8,6 +10,7 @@ from spinperc.local.processes import Supervisor, python
 from spinperc.local.stack import base_environment
 from spinperc_core.errors import UnavailableError
 from tests.ports import can_share, can_take, free_port
+from tests.system.running import wait_for
 
 
 def test_a_child_that_keeps_dying_is_reported_with_its_last_words(tmp_path):
@@ -16,6 +19,34 @@ def test_a_child_that_keeps_dying_is_reported_with_its_last_words(tmp_path):
         with pytest.raises(UnavailableError, match=r"sampler .* status 1.*no luck"):
             supervisor.wait_until(lambda: False)
     assert child.log.read_text().count("no luck") == 3
+
+
+FORKING_PARENT = """
+import os, pathlib, sys, time
+from spinperc.local.processes import Supervisor
+with Supervisor(pathlib.Path(sys.argv[1])) as supervisor:
+    child = supervisor.start("sleeper", ["sleep", "600"], os.environ)
+    if not (fork := os.fork()):
+        time.sleep(600)
+        os._exit(0)
+    print(child.tether.pid, fork, flush=True)
+    input()
+"""
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_children_end_with_a_parent_whose_fork_lives_on(tmp_path, killed):
+    command = python("-c", FORKING_PARENT, str(tmp_path))
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        tether, fork = (psutil.Process(int(pid)) for pid in parent.stdout.readline().split())
+        try:
+            (child,) = wait_for(tether.children)
+            parent.kill() if killed else os.write(parent.stdin.fileno(), b"\n")
+            parent.wait(30)
+            child.wait(30)
+            assert fork.is_running()
+        finally:
+            fork.kill()
 
 
 def test_ports_are_held_before_a_child_listens_and_after_it_dies(tmp_path):

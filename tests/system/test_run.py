@@ -224,6 +224,15 @@ def test_ctrl_c_leaves_nothing_running(machine):
     assert not (machine.folder / "spinperc-runs").exists()
 
 
+def test_a_terminated_run_leaves_nothing_behind(machine):
+    run = machine.start("run", "paper")
+    wait_for(lambda: machine.processes("spinperc.local.prefect_server"))
+    run.send_signal(signal.SIGTERM)
+    finish(run, status=-signal.SIGTERM)
+    assert machine.processes() == []
+    assert not list((machine.home / "runs").iterdir())
+
+
 def test_a_full_disk_is_named_and_nothing_partial_is_published(machine):
     if subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode:
         pytest.skip("a small disk needs a mount namespace")

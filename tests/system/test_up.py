@@ -8,7 +8,8 @@ import signal
 import sqlite3
 import threading
 import time
-from contextlib import closing
+import zipfile
+from contextlib import closing, contextmanager
 
 import httpx
 import numpy as np
@@ -16,11 +17,17 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import spinperc
-from spinperc_flows.study_file import preset_names
+from spinperc_core.store import catalog
+from spinperc_flows.study_file import preset_description, preset_names
 from tests.ports import can_share, can_take
 from tests.system.running import Machine, finish, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+PREFECT = "spinperc.local.prefect_server"
+ENDLESS = {"algorithm": "wolff", "samples": 10**6}
+SMALL = {"sizes": [6, 8, 10], "samples": 64, "refine": [], "measure_only": True}
+SMALL |= {"scan": {"start": 0.2, "stop": 0.4, "step": 0.05}}
+SMALL |= {"target_error": None, "target_nu_error": None}
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +51,10 @@ def up(tmp_path_factory, cache, minio_program):
 
 def test_every_preset_is_a_deployment_behind_the_login(up):
     deployments = up.api.post("/deployments/filter").json()
-    assert sorted(deployment["name"] for deployment in deployments) == preset_names()
+    assert sorted(each["name"] for each in deployments) == preset_names()
+    for each in deployments:
+        assert each["description"] == preset_description(each["name"])
+        assert re.search(r"It takes about .* on two cores", each["description"])
     assert up.api.post("/deployments/filter", auth=None).status_code == 401
 
 
@@ -58,7 +68,7 @@ def test_every_port_that_is_named_is_held_from_the_start_and_shared_with_nobody(
 
 
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
-def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
+def test_a_run_from_the_form_leads_to_its_report(up, monkeypatch):
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
@@ -78,6 +88,7 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
         samples = page.get_by_role("spinbutton", name="samples")
         expect(samples).to_have_value("1000")
         samples.fill("128")
+        page.get_by_label("Run Name").fill("my-run")
         page.get_by_role("spinbutton", name="members").fill("2")
         page.get_by_role("spinbutton", name="steps").fill("60")
         with page.expect_response("**/create_flow_run") as created:
@@ -88,22 +99,44 @@ def test_a_run_from_the_form_shows_its_artifacts(up, monkeypatch):
         assert final_state(up, run) == "COMPLETED"
         page.goto(f"{up.addresses['ui']}/v2/runs/flow-run/{run['id']}")
         page.get_by_role("tab", name="Artifacts").click()
-        for key in ("progress", "estimates", "report"):
+        expect(page.get_by_text("my-run").first).to_be_visible()
+        for key in ("progress", "answer", "estimates", "report"):
             expect(page.get_by_text(key, exact=True).first).to_be_visible()
-        artifacts = {each["key"]: each for each in up.api.post("/artifacts/filter").json()}
-        page.goto(f"{up.addresses['ui']}/v2/artifacts/artifact/{artifacts['estimates']['id']}")
+        page.get_by_role("heading", name="estimates").click()
         expect(page.get_by_role("cell", name="Wrapping").first).to_be_visible()
-        figure = next(each for each in artifacts.values() if each["type"] == "image")
-        page.goto(f"{up.addresses['ui']}/v2/artifacts/artifact/{figure['id']}")
+        expect(page.get_by_role("cell", name="DANN").last).to_be_visible()  # past ten rows
+        page.go_back()
+        page.get_by_role("heading", name="report").click()
         page.wait_for_function("[...document.images].some(image => image.naturalWidth > 500)")
-        assert all(url.startswith((up.addresses["ui"], "data:", "blob:")) for url in requested)
+        with page.expect_download() as archive:
+            page.get_by_role("link", name="download it").click()
+        page.get_by_role("link", name="Open the report").click()
 
-    assert artifacts["progress"]["data"] == 100
+        page.wait_for_url("**/report.html")
+        assert "quick" in page.title()
+        assert page.evaluate("document.images[0].decode().then(() => 'drawn')") == "drawn"
+        # Whatever the page held, it could reach neither the UI's login nor the API.
+        assert page.evaluate("window.origin") == "null"
+        assert page.evaluate("fetch('/api/health').then(() => 'sent', () => 'no')") == "no"
+        for address in ("'data:text/csv,1'", "URL.createObjectURL(new Blob(['1']))"):
+            with page.expect_download() as download:
+                link = f"{{href: {address}, download: 'table.csv'}}"
+                page.evaluate(f"Object.assign(document.createElement('a'), {link}).click()")
+            assert download.value.path().read_text() == "1"
+        assert all(url.startswith((up.addresses["ui"], "data:", "blob:")) for url in requested)
+        assert httpx.get(page.url, trust_env=False).status_code == 401
+
+        (entry,) = catalog.finished_studies(up.store, "quick")
+        with zipfile.ZipFile(archive.value.path()) as files:
+            assert len(files.namelist()) == len(entry.files)
+            stored = catalog.get_file(up.store, entry.files["report.html"])
+            assert files.read(f"spinperc-{entry.id}/report.html") == stored
+
+    assert progress_of(up, run)["data"] == 100
     named = {"task_runs": {"name": {"any_": ["sample L=16 T=4.47", "dann L=16"]}}}
     wait_for(lambda: up.api.post("/task_runs/count", json=named).json() == 2)
-    command = artifacts["report"]["data"].split("```")[1].split()
-    up.spinperc(*command[1:])
-    assert (up.folder / "report/report.html").exists()
+    wait_for(lambda: "The report is ready" in log_of(up, run))
+    assert "L = 16 is measured" in log_of(up, run) and log_of(up, run).count("\n") < 40
     monkeypatch.setenv("SPINPERC_HOME", str(up.home))  # enough to find the endpoint
     assert spinperc.classify(spinperc.sample(16, 3.5, 4).spins, "quick").probability.min() > 0.5
     noise = spinperc.classify(np.random.default_rng(0).random((4, 16, 16, 16)) < 0.8, "quick")
@@ -118,14 +151,43 @@ def final_state(up, run):
     return wait_for(ended, seconds=300)
 
 
+def deployment(up, preset):
+    return up.api.get(f"/deployments/name/spinperc/{preset}").json()
+
+
+def start(up, preset, **fields):
+    found = deployment(up, preset)
+    body = {"parameters": {"study": found["parameters"]["study"] | fields}}
+    url = f"/deployments/{found['id']}/create_flow_run"
+    return up.api.post(url, json=body).raise_for_status().json()
+
+
+def records_of(up, run, kind):
+    time.sleep(0.1)  # these are polled
+    return up.api.post(f"/{kind}/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
+
+
+def progress_of(up, run):
+    artifacts = records_of(up, run, "artifacts")
+    return next((each for each in artifacts if each["key"] == "progress"), None)
+
+
+def task_states(up, run):
+    return {task["state_type"] for task in records_of(up, run, "task_runs")}
+
+
+def log_of(up, run):
+    lines = up.api.post("/logs/filter", json={"logs": {"flow_run_id": {"any_": [run["id"]]}}})
+    return "\n".join(line["message"] for line in lines.json())
+
+
 def test_a_run_is_accepted_once_while_the_database_is_busy(up):
-    deployment = up.api.get("/deployments/name/spinperc/site").json()
     later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}
     path = up.home / "up/prefect/prefect.db"
     with closing(sqlite3.connect(path, timeout=60, check_same_thread=False)) as database:
         database.execute("BEGIN IMMEDIATE")
         (release := threading.Timer(1, database.rollback)).start()
-        url = f"/deployments/{deployment['id']}/create_flow_run"
+        url = f"/deployments/{deployment(up, 'site')['id']}/create_flow_run"
         answer = up.api.post(url, json={"name": "patient", "state": later})
         release.join()
     assert answer.status_code == 201
@@ -133,11 +195,8 @@ def test_a_run_is_accepted_once_while_the_database_is_busy(up):
     assert up.api.post("/flow_runs/count", json=named).json() == 1
 
 
-def test_cancelling_stops_the_work_in_the_services(up):
-    deployment = up.api.get("/deployments/name/spinperc/paper").json()
-    study = deployment["parameters"]["study"] | {"algorithm": "wolff", "samples": 10**6}
-    url = f"/deployments/{deployment['id']}/create_flow_run"
-    run = up.api.post(url, json={"parameters": {"study": study}}).raise_for_status().json()
+def test_a_cancel_stops_the_services_and_leaves_no_failure(up):
+    run = start(up, "paper", **ENDLESS)
     (sampler,) = up.processes("serve", "sampler")
 
     def busy():
@@ -149,6 +208,62 @@ def test_cancelling_stops_the_work_in_the_services(up):
     up.api.post(f"/flow_runs/{run['id']}/set_state", json={"state": {"type": "CANCELLING"}})
     assert final_state(up, run) == "CANCELLED"
     wait_for(lambda: not busy(), seconds=5)
+    wait_for(lambda: "CANCELLED" in (states := task_states(up, run)) and "RUNNING" not in states)
+    assert not task_states(up, run) & {"FAILED", "CRASHED"}
+    wait_for(lambda: "was cancelled" in log_of(up, run))
+    assert "Traceback" not in log_of(up, run) and "Error" not in log_of(up, run)
+    assert progress_of(up, run)["description"].startswith("Stopped")
+
+
+def test_a_study_goes_on_while_prefect_does_not_answer(up):
+    (sampler,), (prefect,) = up.processes("serve", "sampler"), up.processes(PREFECT)
+    with suspended(sampler):
+        run = start(up, "site", **SMALL)
+        wait_for(lambda: progress_of(up, run))
+        prefect.suspend()
+    try:
+        wait_for(lambda: catalog.finished_studies(up.store, "site"))
+    finally:
+        prefect.resume()
+    assert final_state(up, run) == "COMPLETED"
+    assert progress_of(up, run)["data"] == 100
+
+
+@contextmanager
+def suspended(process):
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
+def test_a_new_runner_ends_the_runs_of_the_last_and_keeps_what_was_saved(up):
+    run = start(up, "paper", **ENDLESS)
+    fk, site = (deployment(up, name) for name in ("fk", "site"))
+    edits = {
+        "parameters": {"study": fk["parameters"]["study"] | {"samples": 64}},
+        "description": "Mine",
+        "tags": ["mine"],
+        "concurrency_limit": 2,
+        "paused": True,
+        "schedules": [{"schedule": {"cron": "0 0 1 1 *"}, "active": False}],
+    }
+    up.api.patch(f"/deployments/{fk['id']}", json=edits).raise_for_status()
+    saved = deployment(up, "fk")
+    older = {"parameters": {"study": {"name": "older"}}, "version": "of another release"}
+    up.api.patch(f"/deployments/{site['id']}", json=older).raise_for_status()
+
+    wait_for(lambda: "RUNNING" in task_states(up, run))
+    (runner,) = up.processes("spinperc_flows.deployments")
+    runner.kill()
+    assert final_state(up, run) == "CRASHED"
+    assert task_states(up, run) == {"CANCELLED"}
+    assert not up.processes("prefect.engine")
+    kept = deployment(up, "fk")
+    assert kept["updated"] > saved["updated"] and kept["global_concurrency_limit"]["limit"] == 2
+    assert {name: kept[name] for name in edits} == {name: saved[name] for name in edits}
+    assert deployment(up, "site")["parameters"] == site["parameters"]
 
 
 def test_the_users_own_prefect_is_left_alone(up):

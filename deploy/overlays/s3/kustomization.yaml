@@ -10,3 +10,7 @@ patches:
     patch: |
       - {op: test, path: /spec/template/spec/containers/0/envFrom/2/secretRef/name, value: minio}
       - {op: replace, path: /spec/template/spec/containers/0/envFrom/2/secretRef/name, value: s3}
+  - target: {kind: Deployment, name: prefect}
+    patch: |
+      - {op: test, path: /spec/template/spec/containers/0/envFrom/1/secretRef/name, value: minio}
+      - {op: replace, path: /spec/template/spec/containers/0/envFrom/1/secretRef/name, value: s3}

@@ -4,7 +4,8 @@ kind: NetworkPolicy
 metadata: {name: s3, namespace: spinperc}
 spec:
   podSelector:
-    matchExpressions: [{key: app, operator: In, values: [sampler, clusters, pca, dann, flows]}]
+    matchExpressions:
+      - {key: app, operator: In, values: [sampler, clusters, pca, dann, flows, prefect]}
   policyTypes: [Egress]
   egress:
     - ports: [{port: 443}, {port: 9000}]
