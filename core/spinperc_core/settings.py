@@ -22,6 +22,8 @@ class Settings(BaseSettings):
     s3_region: str | None = None
     s3_access_key: SecretStr | None = None
     s3_secret_key: SecretStr | None = None
+    s3_session_token: SecretStr | None = None
+    s3_role: bool = Field(False, description="with no keys, sign in as the machine's AWS role")
 
     # gRPC targets, for clients
     sampler_address: str | None = None

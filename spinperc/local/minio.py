@@ -70,4 +70,5 @@ def start_minio(supervisor: Supervisor, program: Path, data: Path, secret: str) 
         "SPINPERC_S3_ENDPOINT": endpoint,
         "SPINPERC_S3_ACCESS_KEY": "spinperc",
         "SPINPERC_S3_SECRET_KEY": secret,
+        "SPINPERC_S3_SESSION_TOKEN": "",  # the user's belongs to other keys
     }

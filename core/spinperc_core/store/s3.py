@@ -5,49 +5,38 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import urllib3
-from minio import Minio
 from minio.error import MinioException, S3Error
 from minio.helpers import check_bucket_name
 
 from spinperc_core.errors import InputError, NotFoundError, StoreError, UnavailableError
 from spinperc_core.settings import Settings
 from spinperc_core.store.base import Store, checked
+from spinperc_core.store.s3_client import BUSY, s3_client
 
 _ONE_PART = 1 << 30  # a killed multipart upload would leave its parts behind
-_REFUSALS = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "AccessDenied")
+_CHECK_KEYS = "check SPINPERC_S3_ACCESS_KEY and SPINPERC_S3_SECRET_KEY"
+_CHECK_TOKEN = "renew the keys and SPINPERC_S3_SESSION_TOKEN"
+_REFUSALS = {
+    "InvalidAccessKeyId": _CHECK_KEYS,
+    "SignatureDoesNotMatch": _CHECK_KEYS,
+    "ExpiredToken": _CHECK_TOKEN,
+    "InvalidToken": _CHECK_TOKEN,
+    "InvalidTokenId": _CHECK_TOKEN,
+    "AccessDenied": "they need s3:GetBucketLocation, s3:ListBucket, s3:GetObject, s3:PutObject "
+    "and s3:DeleteObject, and s3:CreateBucket if the bucket is missing",
+}
 
 
 class S3Store(Store):
     def __init__(self, settings: Settings) -> None:
-        endpoint, access, secret = (
-            settings.s3_endpoint,
-            settings.s3_access_key,
-            settings.s3_secret_key,
-        )
-        if not (endpoint and access and secret):
-            raise InputError(
-                "SPINPERC_S3_ENDPOINT needs SPINPERC_S3_ACCESS_KEY and SPINPERC_S3_SECRET_KEY too"
-            )
-        self.address = f"{endpoint.host}:{endpoint.port}"
+        assert settings.s3_endpoint
+        self.address = f"{settings.s3_endpoint.host}:{settings.s3_endpoint.port}"
         self.bucket = settings.s3_bucket
         try:
             check_bucket_name(self.bucket)
         except ValueError as error:
             raise InputError(f"SPINPERC_S3_BUCKET: {error}") from None
-        # The SDK's own pool waits five minutes, five times over, for a store that is gone.
-        pool = urllib3.PoolManager(
-            maxsize=32,
-            timeout=urllib3.Timeout(connect=3, read=30),
-            retries=urllib3.Retry(total=1, backoff_factor=0.2),
-        )
-        self.client = Minio(
-            self.address,
-            access_key=access.get_secret_value(),
-            secret_key=secret.get_secret_value(),
-            secure=endpoint.scheme == "https",
-            region=settings.s3_region,
-            http_client=pool,
-        )
+        self.client = s3_client(self.address, settings)
 
     def get(self, key: str) -> bytes:
         with self._explained(key), self.client.get_object(self.bucket, checked(key)) as response:
@@ -101,10 +90,12 @@ class S3Store(Store):
             if error.code in _REFUSALS:
                 raise StoreError(
                     f"{store} refused the credentials for the bucket {self.bucket} ({error.code}); "
-                    "check SPINPERC_S3_ACCESS_KEY and SPINPERC_S3_SECRET_KEY"
+                    f"{_REFUSALS[error.code]}"
                 ) from None
-            kind = UnavailableError if error.response.status in (500, 503) else StoreError
+            kind = UnavailableError if error.response.status in BUSY else StoreError
             raise kind(f"{store} failed: {error.message} ({error.code})") from None
-        except (urllib3.exceptions.HTTPError, MinioException) as error:
+        except MinioException as error:  # an answer that is not S3's, such as a gateway's
+            raise UnavailableError(f"{store} failed: {error!s:.200}") from None
+        except urllib3.exceptions.HTTPError as error:
             cause = getattr(error, "reason", None) or error
             raise UnavailableError(f"{store} cannot be reached ({type(cause).__name__})") from None
