@@ -80,9 +80,12 @@ def show_results(entry: Entry, files: dict[str, bytes]) -> None:
         for path in MAIN_FIGURES
         if path in files
     ]
-    _show("estimates", "Every estimate, with its errors", [_table(*estimates_table(results))])
+    opening = [f"**{as_text(answer)}**", *map(as_text, failed)]
+    table = _table(*estimates_table(results))
+    caution = f"Failed checks: {len(failed)}." if failed else ""
+    _show("estimates", "Every estimate, with its errors", [*opening, table])
     _show("report", "Open or download the report", [links, *figures])
-    _show("answer", _on_card(answer), [f"**{as_text(answer)}**", *map(as_text, failed), links])
+    _show("answer", _on_card(answer, caution), [*opening, links])
 
 
 def as_text(words: str) -> str:
@@ -91,7 +94,10 @@ def as_text(words: str) -> str:
 
 
 def _on_card(*paragraphs: str) -> str:
-    lines = (line for words in paragraphs for line in textwrap.wrap(words, _CARD_CHARACTERS))
+    unbroken = (
+        words.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}") for words in paragraphs
+    )
+    lines = (line for words in unbroken for line in textwrap.wrap(words, _CARD_CHARACTERS))
     return "<br>".join(map(as_text, lines))
 
 

@@ -123,8 +123,8 @@ class Campaign:
         for order, (sampling, labelling) in zip(orders, jobs, strict=True):
             if len(flying) >= self.fan_out:
                 land()
-            sampled = tasks.sample.submit(sampling, order) if sampling else None
-            flying.append(self._submit(tasks.label.submit, labelling, order, sampled))
+            upstream = [tasks.sample.submit(sampling, order)] if sampling else []
+            flying.append(self._submit(tasks.label.submit, labelling, order, *upstream))
         while flying:
             land()
         if damage:
@@ -191,7 +191,7 @@ class Campaign:
             if self.services.failure:
                 raise self.services.failure
             if done:
-                self._open.remove(future)
+                self._open.discard(future)
                 return future.result()
 
     def _tell(self) -> None:

@@ -18,7 +18,10 @@ def _tidy_task(record: logging.LogRecord) -> bool:
 
 
 def _tidy_flow(record: logging.LogRecord) -> bool:
-    if error := _foreseen(record):
+    error = _foreseen(record)
+    if isinstance(error, SpinpercError) and record.getMessage().startswith("Engine execution"):
+        return False  # it was logged as it left the flow
+    if error:
         record.msg, record.args, record.exc_info = str(error), (), None
     return not _is_state(record)
 

@@ -68,7 +68,13 @@ def sample(job: Job, order: Order) -> sampler_pb2.SampleResult:
 
 
 @service_task
-def label(job: Job, order: Order, sampled: sampler_pb2.SampleResult | None) -> Completed:
+def label(job: Job, order: Order, *upstream: sampler_pb2.SampleResult) -> Completed:
+    """`upstream` is the result of `sample`, or nothing for imported lattices.
+
+    Prefect asks its server about a future that is a parameter by itself, so an outage would halt
+    the study. It does not ask about one in a tuple.
+    """
+    sampled = upstream[0] if upstream else None
     lattices = sampled.dataset if sampled else str(order.imported)
     result = job.call("clusters", "Label", orders.label_request(job.study, order, lattices))
     sums = blocks_from_message(result.observables), blocks_from_message(result.size_distribution)

@@ -103,7 +103,8 @@ def test_a_run_from_the_form_leads_to_its_report(up, monkeypatch):
         for key in ("progress", "answer", "estimates", "report"):
             expect(page.get_by_text(key, exact=True).first).to_be_visible()
         page.get_by_role("heading", name="estimates").click()
-        expect(page.get_by_role("cell", name="Wrapping").first).to_be_visible()
+        expect(page.get_by_text(re.compile("^(Answer|No answer): "))).to_be_visible()
+        expect(page.get_by_role("cell").first).to_have_text("Wrapping")
         expect(page.get_by_role("cell", name="DANN").last).to_be_visible()  # past ten rows
         page.go_back()
         page.get_by_role("heading", name="report").click()
@@ -143,9 +144,17 @@ def test_a_run_from_the_form_leads_to_its_report(up, monkeypatch):
     assert np.isnan(noise.probability).all() and "study 'quick'" in noise.study
 
 
+def cancel(up, run):
+    up.api.post(f"/flow_runs/{run['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+
+
+def state_of(up, run):
+    return up.api.get(f"/flow_runs/{run['id']}").json()["state_type"]
+
+
 def final_state(up, run):
     def ended():
-        state = up.api.get(f"/flow_runs/{run['id']}").json()["state_type"]
+        state = state_of(up, run)
         return state in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") and state
 
     return wait_for(ended, seconds=300)
@@ -205,7 +214,7 @@ def test_a_cancel_stops_the_services_and_leaves_no_failure(up):
         return sum(sampler.cpu_times()[:2]) - before > 0.05
 
     wait_for(busy)
-    up.api.post(f"/flow_runs/{run['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+    cancel(up, run)
     assert final_state(up, run) == "CANCELLED"
     wait_for(lambda: not busy(), seconds=5)
     wait_for(lambda: "CANCELLED" in (states := task_states(up, run)) and "RUNNING" not in states)
@@ -238,6 +247,16 @@ def suspended(process):
         process.resume()
 
 
+def test_a_run_whose_process_dies_has_crashed_with_no_task_left_running(up):
+    wait_for(lambda: not up.processes("prefect.engine"))
+    run = start(up, "paper", **ENDLESS)
+    wait_for(lambda: "RUNNING" in task_states(up, run))
+    (process,) = up.processes("prefect.engine")
+    process.kill()
+    assert final_state(up, run) == "CRASHED"
+    wait_for(lambda: task_states(up, run) == {"CANCELLED"})
+
+
 def test_a_new_runner_ends_the_runs_of_the_last_and_keeps_what_was_saved(up):
     run = start(up, "paper", **ENDLESS)
     fk, site = (deployment(up, name) for name in ("fk", "site"))
@@ -254,9 +273,16 @@ def test_a_new_runner_ends_the_runs_of_the_last_and_keeps_what_was_saved(up):
     older = {"parameters": {"study": {"name": "older"}}, "version": "of another release"}
     up.api.patch(f"/deployments/{site['id']}", json=older).raise_for_status()
 
+    # A run with no process, as a stopped `up` leaves it, which its user then tried to cancel.
+    url = f"/deployments/{site['id']}/create_flow_run"
+    left = up.api.post(url, json={"state": {"type": "RUNNING"}}).json()
+    cancel(up, left)
+    assert state_of(up, left) == "CANCELLING"
+
     wait_for(lambda: "RUNNING" in task_states(up, run))
     (runner,) = up.processes("spinperc_flows.deployments")
     runner.kill()
+    assert final_state(up, left) == "CANCELLED"
     assert final_state(up, run) == "CRASHED"
     assert task_states(up, run) == {"CANCELLED"}
     assert not up.processes("prefect.engine")
