@@ -153,7 +153,7 @@ class Campaign:
         self.log.info("L = %d is measured, and goes to the learners: %s.", size, ", ".join(stages))
         for stage in stages:
             job = self._job(f"{stage} L={size}", self._learning_progress[stage, size])
-            self._learning[stage][size] = self._submit(LEARNERS[stage], job, size, inputs)
+            self._learning[stage][size] = self._submit(LEARNERS[stage].submit, job, size, inputs)
 
     @property
     def _reweights(self) -> bool:
