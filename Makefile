@@ -56,7 +56,7 @@ protos: $(INSTALLED)
 	$(BIN)/python protos/generate.py core/spinperc_core/v1
 
 constraints: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --group image-dann-gpu \
+	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --extra cuda \
 		--universal --python-version 3.11 --no-annotate --no-header --output-file constraints.txt
 
 # docs/deployment.md explains the targets below.

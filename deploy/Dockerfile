@@ -26,6 +26,9 @@ ENV HOME=/tmp \
     DO_NOT_TRACK=1 \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false
+# Some clusters mount NVIDIA's driver here and do not tell the loader. Only the GPU images use it.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib \
+    PATH=$PATH:/usr/local/nvidia/bin
 WORKDIR /tmp
 USER 10001:10001
 ENTRYPOINT ["spinperc"]

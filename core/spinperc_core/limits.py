@@ -14,6 +14,7 @@ MAX_ENERGY = 1e100  # of a bond or a site, so that sums cannot overflow
 MAX_SAMPLES = 10**8
 MAX_MESSAGE_BYTES = 80 << 20
 MAX_REWEIGHTED = 256  # sampled temperatures in one reweighting
+MAX_OFFERED = 1024  # requests in one offer to the sampler's GPU
 GROUP = 1024  # samples that one set of Markov chains gives; a data set starts at a multiple
 
 

@@ -19,7 +19,10 @@ R = TypeVar("R")
 Progress = Callable[[int, int], None]  # takes how much is done, and of how much
 
 _stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
-_on_pool: ContextVar[bool] = ContextVar("on_pool", default=False)
+_on_pool: ContextVar[str | None] = ContextVar("on_pool", default=None)
+
+_COMPUTE = "compute"
+_WAITING_THREADS = 256
 
 
 def no_progress(done: int, total: int) -> None:
@@ -40,11 +43,17 @@ def thread_count() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_count(), "compute")
+    return ThreadPoolExecutor(thread_count(), _COMPUTE)
+
+
+@cache
+def _waiting_pool(name: str) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_WAITING_THREADS, name)
 
 
 # A forked child inherits the pool but none of its threads.
 os.register_at_fork(after_in_child=_pool.cache_clear)
+os.register_at_fork(after_in_child=_waiting_pool.cache_clear)
 
 
 @contextmanager
@@ -63,33 +72,40 @@ def checkpoint() -> None:
         raise CancelledError("the call was cancelled")
 
 
-def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def parallel_map(
+    function: Callable[[T], R], items: Iterable[T], waiting: str | None = None
+) -> Iterator[R]:
     """Apply `function` on the pool, and yield the results in order.
 
     Only a few items are in flight, so memory does not grow with their number. Called from the
     pool itself it runs in place, since waiting there could deadlock.
+
+    Work that mostly waits, as for a GPU, names a pool of many threads in `waiting`.
     """
+    name = waiting or _COMPUTE
 
     def run(item: T) -> R:
         checkpoint()
         return function(item)
 
-    if _on_pool.get():
+    if _on_pool.get() == name:
         yield from map(run, items)
         return
 
+    pool = _waiting_pool(name) if waiting else _pool()
+    threads = _WAITING_THREADS if waiting else thread_count()
     abandoned = threading.Event()
 
     def run_on_pool(item: T) -> R:
-        _on_pool.set(True)
+        _on_pool.set(name)
         with cancelled_by(abandoned):
             return run(item)
 
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            pending.append(_pool().submit(copy_context().run, run_on_pool, item))
-            if len(pending) > 2 * thread_count():
+            pending.append(pool.submit(copy_context().run, run_on_pool, item))
+            if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -18,6 +18,7 @@ from spinperc_flows.progress import Listener, Tracker
 from spinperc_flows.snapshots import take_snapshots
 from spinperc_flows.steering import Steering
 from spinperc_flows.study import Study
+from spinperc_flows.waves import offer, waves_of
 
 
 class Campaign:
@@ -79,7 +80,11 @@ class Campaign:
             if completed.order.learned and not unlearned[size]:
                 self._learn(size)
 
+        waves = waves_of(self.study, orders)
         for order, (sampling, labelling) in zip(orders, jobs, strict=True):
+            if order in waves:
+                job = self._job(f"offer L={order.size} to a GPU")
+                self._result(offer.submit(job, waves[order]))
             if len(flying) >= self.fan_out:
                 land()
             sampled: Any = tasks.sample.submit(sampling, order) if sampling else None

@@ -16,10 +16,10 @@ from spinperc_core.lattice import Lattices, plane_count, word_count
 from spinperc_core.limits import GROUP
 from spinperc_core.models import find_model
 from spinperc_core.models.built_in import Percolation
-from spinperc_core.threads import Progress, no_progress, parallel_map
+from spinperc_core.threads import Progress, no_progress
 from spinperc_sampler.devices import resolve_device
 from spinperc_sampler.diagnostics import combine, diagnose_group
-from spinperc_sampler.sampling import draw_group, groups
+from spinperc_sampler.sampling import draw_group, map_groups
 from spinperc_sampler.source import Source, check_count
 from spinperc_scaling.estimate import Estimate
 
@@ -141,7 +141,7 @@ def draw(source: Source, count: int, progress: Progress = no_progress) -> Ensemb
         return diagnose_group(source.device, batch.calibration, *own)
 
     found = []
-    for diagnostics in parallel_map(fill, groups(0, count)):
+    for diagnostics in map_groups(fill, source, 0, count):
         found.append(diagnostics)
         progress(min(count, len(found) * GROUP), count)
     dilution = None

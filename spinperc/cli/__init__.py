@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from spinperc.cli import classify, clusters, fss, run, sample, serve, store, up
+from spinperc.cli import classify, clusters, doctor, fss, run, sample, serve, store, up
 from spinperc_core.errors import InputError, SpinpercError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command("import")(store.import_)
 app.command("export")(store.export)
 app.command("list")(store.list_)
 app.command("delete")(store.delete)
+app.command("doctor")(doctor.doctor)
 
 
 def main() -> None:

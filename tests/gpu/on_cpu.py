@@ -1,36 +1,21 @@
-"""A pytest plugin that compiles the CUDA kernels for the CPU, as a grid of one thread.
+"""A pytest plugin that compiles the CUDA kernel for the CPU, where its threads take turns.
 
-The simulator runs them as Python. This gives them Numba's integer types, and is fast enough for
-the sample counts meant for a GPU. It says nothing of races.
+The simulator runs it as Python. This gives it Numba's integer types, and is fast enough for the
+sample counts meant for a GPU. The threads run in another order in every tick, so no result may
+depend on that order. It says nothing of threads that run at the same moment.
 """
 
 import numba
 import numpy as np
 
-from spinperc_sampler import devices
+from spinperc_sampler import gpu
 from spinperc_sampler.cuda import runtime
 
-
-class Stream:
-    empty = staticmethod(np.empty)
-    upload = staticmethod(np.copy)
-
-    def download(self, array, out):
-        out.reshape(-1)[:] = array[: out.size]
-
-    def launch(self, function, blocks, *arguments):
-        function(*arguments)
-
-    def wait(self):
-        pass
+compiled = numba.njit(error_model="numpy", _nrt=False, nogil=True)
 
 
 def atomic_add(array, index, value):
     array[index] += value
-
-
-def atomic_xor(array, index, value):
-    array[index] ^= value
 
 
 def compare_and_swap(array, index, expected, value):
@@ -40,10 +25,42 @@ def compare_and_swap(array, index, expected, value):
     return found
 
 
-devices.why_no_gpu = lambda: None
-runtime.Stream = Stream
-runtime.kernel = runtime.device = numba.njit(error_model="numpy", _nrt=False)
-runtime.thread, runtime.threads = runtime.device(lambda: 0), runtime.device(lambda: 1)
-runtime.wait_for_block = runtime.device(lambda: None)
-for function in (atomic_add, atomic_xor, compare_and_swap):
-    setattr(runtime, function.__name__, runtime.device(function))
+runtime.device = compiled
+runtime.atomic_add, runtime.compare_and_swap = compiled(atomic_add), compiled(compare_and_swap)
+
+from spinperc_sampler.cuda.program import run_tick  # noqa: E402
+
+
+@compiled
+def run(order, ticks, jobs, count, shape, memory):
+    for tick in range(ticks):
+        for thread in order:
+            run_tick((thread + 7 * tick) % len(order), len(order), tick, jobs, count, shape, memory)
+
+
+class Gpu:
+    blocks = 3
+
+    def empty(self, shape, dtype):
+        """A GPU does not clear its memory."""
+        array = np.empty(shape, dtype)
+        array.view(np.uint8).reshape(len(array), -1)[:4] = 0xA5
+        return array
+
+    def upload(self, array, out):
+        out[: len(array)] = array
+
+    def download(self, array, out):
+        out[:] = array[: len(out)]
+
+    def launch(self, function, blocks, ticks, jobs, count, *rest):
+        assert blocks <= self.blocks
+        order = np.random.default_rng().permutation(blocks * runtime.BLOCK)
+        run(order, ticks, jobs, count, rest[:4], rest[4:])
+
+    def resident_blocks(self, function):
+        return self.blocks
+
+
+runtime.Gpu = Gpu
+gpu.examine = lambda afresh: gpu.Verdict("the CPU")

@@ -73,11 +73,18 @@ class Ising(BuiltIn):
         return {"threshold": curie_point, **_ISING[geometry.dim]}
 
     def measure(self, lattices: "Lattices") -> Measured:
-        from spinperc_core.counting import bond_count, unequal_bonds
+        from spinperc_core.counting import unequal_bonds
 
-        broken, bonds = unequal_bonds(lattices), bond_count(lattices.geometry)
-        m = 2 * (lattices.population() / lattices.sites) - 1
-        energy = 2 * (broken / lattices.sites) - bonds / lattices.sites - self.field * m
+        up = lattices.population()
+        return self.measure_counts(unequal_bonds(lattices), up, lattices.geometry)
+
+    def measure_counts(self, unequal: np.ndarray, up: np.ndarray, geometry: Geometry) -> Measured:
+        """From the numbers of unequal bonds and of up spins."""
+        from spinperc_core.counting import bond_count
+
+        sites = geometry.sites
+        m = 2 * (up / sites) - 1
+        energy = 2 * (unequal / sites) - bond_count(geometry) / sites - self.field * m
         return Measured(energy, m, np.abs(m))
 
     @property

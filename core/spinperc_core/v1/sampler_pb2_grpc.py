@@ -40,6 +40,11 @@ class SamplerStub:
                 request_serializer=spinperc_dot_v1_dot_sampler__pb2.SampleRequest.SerializeToString,
                 response_deserializer=spinperc_dot_v1_dot_sampler__pb2.SampleResponse.FromString,
                 _registered_method=True)
+        self.Offer = channel.unary_stream(
+                '/spinperc.v1.Sampler/Offer',
+                request_serializer=spinperc_dot_v1_dot_sampler__pb2.OfferRequest.SerializeToString,
+                response_deserializer=spinperc_dot_v1_dot_sampler__pb2.OfferResponse.FromString,
+                _registered_method=True)
 
 
 class SamplerServicer:
@@ -53,6 +58,14 @@ class SamplerServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Offer(self, request, context):
+        """Draws together those requests that would run on the sampler's GPU, and leaves the others.
+        Sample then finds their results in the store. Streams progress in requests.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SamplerServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +73,11 @@ def add_SamplerServicer_to_server(servicer, server):
                     servicer.Sample,
                     request_deserializer=spinperc_dot_v1_dot_sampler__pb2.SampleRequest.FromString,
                     response_serializer=spinperc_dot_v1_dot_sampler__pb2.SampleResponse.SerializeToString,
+            ),
+            'Offer': grpc.unary_stream_rpc_method_handler(
+                    servicer.Offer,
+                    request_deserializer=spinperc_dot_v1_dot_sampler__pb2.OfferRequest.FromString,
+                    response_serializer=spinperc_dot_v1_dot_sampler__pb2.OfferResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +108,33 @@ class Sampler:
             '/spinperc.v1.Sampler/Sample',
             spinperc_dot_v1_dot_sampler__pb2.SampleRequest.SerializeToString,
             spinperc_dot_v1_dot_sampler__pb2.SampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Offer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/spinperc.v1.Sampler/Offer',
+            spinperc_dot_v1_dot_sampler__pb2.OfferRequest.SerializeToString,
+            spinperc_dot_v1_dot_sampler__pb2.OfferResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from spinperc_core.errors import InputError
-from spinperc_core.models.updates import is_plain_ising
 from spinperc_sampler.autocorrelation import autocorrelation_time
-from spinperc_sampler.chains import Chains
+from spinperc_sampler.chains import Chains, CpuChains
 from spinperc_sampler.replicas import Step
 
 DISCARDED = 0.4  # of the pilot run, before τ is measured
@@ -20,8 +19,6 @@ CORRELATION = 0.05  # between successive samples of a chain
 MOST_STEPS = 1 << 18
 
 _FIRST_RECORDS, _MOST_RECORDS = 32, 96
-_LOCAL_SWEEPS = 512  # `auto` adds cluster updates if this many sweeps ...
-_LOCAL_TAU = 24  # ... show a τ above this
 _MIXED_SHARE = 0.2  # of the sites in the Wolff clusters that go with the replicas' `mixed_sweeps`
 
 
@@ -38,12 +35,11 @@ def calibrate(chains: Chains, algorithm: str) -> Calibration:
     if algorithm == "auto":
         if local := _pilot(chains, Step(sweeps=1), patient=False):
             return local
-        step = Step(chains.replicas.mixed_sweeps)
-        if chains.replicas.has_wolff:
-            step = _mixed_step(chains)
-        elif is_plain_ising(chains.model, chains.geometry):
-            step = Step(chains.replicas.mixed_sweeps, swendsen_wang=1)
+        step = chains.mixed_step
+        if isinstance(chains, CpuChains) and chains.replicas.has_wolff:
+            step = _step_with_wolff(chains)
     elif algorithm == "wolff":
+        assert isinstance(chains, CpuChains)
         step = Step(wolff=math.ceil(1 / _cluster_share(chains, sweeps=0)))
     else:
         step = Step(sweeps=1) if algorithm == "metropolis" else Step(swendsen_wang=1)
@@ -64,7 +60,7 @@ def _pilot(chains: Chains, step: Step, patient: bool) -> Calibration | None:
     series = np.empty((2, 0, chains.count))
     stride, steps, records = 1, 0, _FIRST_RECORDS
     while steps < MOST_STEPS:
-        series = np.concatenate([series, _measure(chains, step, stride, records)], axis=1)
+        series = np.concatenate([series, chains.series(step, stride, records)], axis=1)
         steps += stride * records
         length = series.shape[1]
         measured = series[:, int(DISCARDED * length) :].copy()
@@ -74,7 +70,7 @@ def _pilot(chains: Chains, step: Step, patient: bool) -> Calibration | None:
             decay = max((2 * tau - 1) / (2 * tau + 1), 1e-9)
             spacing = math.ceil(stride * math.log(CORRELATION) / math.log(decay))
             return Calibration(step, steps, spacing, stride * tau)
-        if not patient and steps >= _LOCAL_SWEEPS and stride * tau > _LOCAL_TAU:
+        if not patient and steps >= chains.local_sweeps and stride * tau > chains.local_tau:
             return None
         if length >= _MOST_RECORDS:
             series, stride = series[:, ::-2][:, ::-1], 2 * stride
@@ -82,18 +78,7 @@ def _pilot(chains: Chains, step: Step, patient: bool) -> Calibration | None:
     return None
 
 
-def _measure(chains: Chains, step: Step, stride: int, records: int) -> np.ndarray:
-    """e and |m|, with shape (2, records, chains)."""
-    at_once = max(1, (1 << 26) // (chains.sites * chains.count))
-    parts = [
-        chains.model.measure(chains.record(step, stride, min(at_once, records - done)))
-        for done in range(0, records, at_once)
-    ]
-    series = np.concatenate([(part.energy, part.order) for part in parts], axis=1)
-    return series.reshape(2, records, chains.count)
-
-
-def _mixed_step(chains: Chains) -> Step:
+def _step_with_wolff(chains: CpuChains) -> Step:
     share = _cluster_share(chains, chains.replicas.mixed_sweeps)
     clusters = max(1, round(_MIXED_SHARE / share))
     return Step(
@@ -101,7 +86,7 @@ def _mixed_step(chains: Chains) -> Step:
     )
 
 
-def _cluster_share(chains: Chains, sweeps: int) -> float:
+def _cluster_share(chains: CpuChains, sweeps: int) -> float:
     """The mean share of the sites in a Wolff cluster, once it has stopped falling.
 
     The number of clusters in a step is fixed from this. Stopping instead when enough spins have

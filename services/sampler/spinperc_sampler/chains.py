@@ -1,5 +1,7 @@
 """Markov chains on any device: they repeat a step, and hand out samples."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,12 +13,45 @@ from spinperc_core.models.built_in import Ising
 from spinperc_sampler.replicas import IsingReplicas, Replicas, Step
 
 
-class Chains:
+class Chains(ABC):
+    model: Model
+    count: int
+    # `auto` adds cluster updates if so many sweeps show a τ above this. Its step is then the mixed.
+    local_sweeps, local_tau = 512, 24
+    mixed_step: Step
+
+    def __init__(self, model: Model, geometry: Geometry) -> None:
+        self.model, self.geometry, self.sites = model, geometry, geometry.sites
+
+    def record(self, step: Step, spacing: int, rounds: int) -> Lattices:
+        """One lattice from every chain, `rounds` times over, `spacing` steps apart."""
+        width = plane_count(len(self.model.states)) * word_count(self.sites)
+        words: Words = np.empty((rounds, self.count, width), np.uint64)
+        self._fill(step, spacing, words)
+        return Lattices(words.reshape(-1, width), self.geometry, tuple(self.model.states))
+
+    def series(self, step: Step, spacing: int, rounds: int) -> NDArray[np.float64]:
+        """The e and |m| of such lattices, with shape (2, rounds, chains)."""
+        at_once = max(1, (1 << 26) // (self.sites * self.count))
+        parts = [
+            self.model.measure(self.record(step, spacing, min(at_once, rounds - done)))
+            for done in range(0, rounds, at_once)
+        ]
+        series = np.concatenate([(part.energy, part.order) for part in parts], axis=1)
+        return series.reshape(2, rounds, self.count)
+
+    @abstractmethod
+    def _fill(self, step: Step, spacing: int, words: Words) -> None:
+        """Record into an array of shape (rounds, chains, words)."""
+
+
+class CpuChains(Chains):
     def __init__(
         self, replicas: Replicas, model: Model, geometry: Geometry, source: np.random.Generator
     ) -> None:
-        self.replicas, self.model, self.geometry = replicas, model, geometry
-        self.sites, self.count = geometry.sites, replicas.count
+        super().__init__(model, geometry)
+        self.replicas, self.count = replicas, replicas.count
+        self.mixed_step = Step(replicas.mixed_sweeps)
         self._signs, self._coins = source.spawn(2)
 
     def advance(self, step: Step, times: int) -> None:
@@ -35,13 +70,6 @@ class Chains:
             for _ in range(step.swendsen_wang):
                 self.replicas.swendsen_wang()
 
-    def record(self, step: Step, spacing: int, rounds: int) -> Lattices:
-        """One lattice from every chain, `rounds` times over, `spacing` steps apart."""
-        width = plane_count(len(self.model.states)) * word_count(self.sites)
-        words: Words = np.empty((rounds, self.count, width), np.uint64)
-        self._fill(step, spacing, words)
-        return Lattices(words.reshape(-1, width), self.geometry, tuple(self.model.states))
-
     def _fill(self, step: Step, spacing: int, words: Words) -> None:
         if step.local:
             self.replicas.record(step.sweeps * spacing, words)
@@ -51,7 +79,7 @@ class Chains:
             self.replicas.record(0, lattices[None])
 
 
-class IsingChains(Chains):
+class IsingChains(CpuChains):
     """They turn whole lattices over for replicas that do not."""
 
     replicas: IsingReplicas

@@ -45,7 +45,11 @@ def flip_digits(model: Ising, dim: int) -> NDArray[np.uint64]:
 
 @inline
 def flips(
-    generator: Generator, spin: Any, neighbours: tuple[Any, ...], digits: NDArray[np.uint64]
+    generator: Generator,
+    spin: Any,
+    neighbours: tuple[Any, ...],
+    digits: NDArray[np.uint64],
+    in_field: bool,
 ) -> tuple[Generator, Any]:
     """The bits of `spin` that flip. In 2D the last two of the six neighbours are `spin` itself."""
     n = neighbours
@@ -54,7 +58,7 @@ def flips(
     ones = low_a ^ low_b
     twos, fours = add_bits(high_a, high_b, low_a & low_b)
     # Two calls, so that each is compiled with no branch in its loop.
-    if digits.shape[1] > 4:
+    if in_field:
         return _draw(generator, (ones, twos, fours, spin), digits, True)
     return _draw(generator, (ones | fours, twos | fours, fours, spin), digits, False)
 

@@ -1,4 +1,4 @@
-"""What a device must offer to run Markov chains."""
+"""What kernels must offer to run Markov chains."""
 
 from dataclasses import dataclass
 from typing import Protocol

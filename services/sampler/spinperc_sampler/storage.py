@@ -2,7 +2,10 @@
 
 import json
 import threading
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 
@@ -27,7 +30,7 @@ from spinperc_sampler.calibration import Calibration
 from spinperc_sampler.devices import resolve_device
 from spinperc_sampler.diagnostics import combine, diagnose_group
 from spinperc_sampler.replicas import Step
-from spinperc_sampler.sampling import ALGORITHM, Samples, draw_group, groups
+from spinperc_sampler.sampling import ALGORITHM, GPU_ALGORITHM, Samples, draw_group, map_groups
 from spinperc_sampler.source import Source, check_count
 
 
@@ -38,8 +41,9 @@ def sample_into(
     if first % GROUP or first + count >= 2**31:
         raise InputError(f"first must be a multiple of {GROUP} below 2^31, not {first}")
     source = resolve_device(source)
+    version = GPU_ALGORITHM if source.device == "cuda" else ALGORITHM
     # Transient lattices have keys of their own, so removing them cannot harm another study.
-    identity = source.parameters() | {"version": ALGORITHM, "transient": transient}
+    identity = source.parameters() | {"version": version, "transient": transient}
     parameters = identity | {"first": first, "count": count}
     key = derive_key("lattices", ".json", **parameters)
     if dataset := find_dataset(store, key):
@@ -49,9 +53,13 @@ def sample_into(
     finished, reporting = 0, threading.Lock()
 
     def make_group(number_and_count: tuple[int, int]) -> tuple[list[Shard], Diagnostics]:
+        with closing(draw_group(source, *number_and_count, capacity)) as batches:
+            return keep_group(*number_and_count, enumerate(batches))
+
+    def keep_group(
+        group: int, samples: int, batches: Iterator[tuple[int, Samples]]
+    ) -> tuple[list[Shard], Diagnostics]:
         nonlocal finished
-        group, samples = number_and_count
-        batches = enumerate(draw_group(source, group, samples, capacity))
         shards, series = [], []
         for index, start in enumerate(range(0, samples, capacity)):
             length = min(capacity, samples - start)
@@ -62,7 +70,8 @@ def sample_into(
             else:  # the chains must pass through the earlier shards' samples all the same
                 batch = next(batch for i, batch in batches if i == index)
                 arrays = _arrays(batch, source.model.is_signed)
-                shard = write_shard(store, shard_key, length, arrays)
+                # On the compute pool, or all the groups of a GPU would upload at once.
+                (shard,) = parallel_map(partial(write_shard, store, shard_key, length), [arrays])
             shards.append(shard)
             series.append([arrays["chain"], arrays["energy"], order_of(arrays)])
             with reporting:
@@ -71,7 +80,7 @@ def sample_into(
         columns = map(np.concatenate, zip(*series, strict=True))
         return shards, diagnose_group(source.device, _calibration(arrays), *columns)
 
-    made = list(parallel_map(make_group, groups(first, count)))
+    made = list(map_groups(make_group, source, first, count))
     shards = [shard for group, _ in made for shard in group]
     notes = {"diagnostics": asdict(combine([diagnostics for _, diagnostics in made]))}
     values = tuple(source.model.states)

@@ -49,7 +49,7 @@ def sweep(
                 across = _words(spins, a), _words(spins, b)
                 along = _words(spins, a + row), _words(spins, b - row)
                 neighbours = across[0], across[1], along[0], along[1], right, left
-                generator, flipped = flips(generator, spin, neighbours, digits)
+                generator, flipped = flips(generator, spin, neighbours, digits, digits.shape[1] > 4)
                 store(spins, here + j, spin ^ flipped)
             refresh_ghosts(spins, layout, k)
     save_state(state, generator)

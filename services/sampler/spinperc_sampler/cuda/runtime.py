@@ -3,35 +3,49 @@
 import threading
 from collections.abc import Callable
 from functools import cache
+from importlib.metadata import version
 from types import FunctionType
 from typing import Any
 
-from numba import cuda
-from numba.cuda.core import config
+import numpy as np
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
 from spinperc_core.errors import SpinpercError
+from spinperc_core.jit import cached
 from spinperc_core.simd import any_bit
 
-# 256 threads fit a multiprocessor's registers, however many each of them needs.
-BLOCK = 256
+# numba-cuda 0.30 looks for this alias as it loads, and NumPy 2.5 has dropped it.
+vars(np).setdefault("row_stack", np.vstack)
+
+from numba import cuda  # noqa: E402
+from numba.cuda.core import config  # noqa: E402
+
+BLOCK = 128  # threads
+WARP = 32
 SIMULATED = bool(config.ENABLE_CUDASIM)
-config.CUDA_LOW_OCCUPANCY_WARNINGS = False  # a small lattice leaves the rest to other streams
+config.CUDA_LOW_OCCUPANCY_WARNINGS = False  # a lone small lattice has no work for more blocks
 
 DeviceArray = Any
 Function = Callable[..., Any]
 
-# A launch may compile, and the simulator runs one kernel at a time. It does not wait for a GPU.
-_launching = threading.Lock()
+_launching = threading.Lock()  # a launch may need the whole GPU
 
 
-def available() -> bool:
-    return bool(cuda.is_available())
+def describe() -> dict[str, Any]:
+    """The GPU that would be used, and the software that drives it. It raises if there is none."""
+    gpu = cuda.list_devices()[0]
+    return {
+        "name": gpu.name,
+        "uuid": gpu.uuid,
+        "multiprocessors": gpu.MULTIPROCESSOR_COUNT,
+        "driver": cuda.driver.get_version(),
+        **{package: version(package) for package in ("numba", "numba-cuda", "numpy")},
+    }
 
 
 def kernel(function: Function) -> Function:
-    return cuda.jit(function, cache=True)
+    return cached(cuda.jit, function)
 
 
 def device(function: Function) -> Function:
@@ -67,8 +81,9 @@ def threads() -> int:
 
 
 @_primitive
-def wait_for_block() -> None:
-    cuda.syncthreads()
+def wait_for_grid() -> None:
+    """Every thread of the launch waits here, and then sees what all the others wrote."""
+    cuda.cg.this_grid().sync()
 
 
 @_primitive
@@ -77,43 +92,38 @@ def atomic_add(array: DeviceArray, index: int, value: Any) -> None:
 
 
 @_primitive
-def atomic_xor(array: DeviceArray, index: int, value: Any) -> None:
-    cuda.atomic.xor(array, index, value)
-
-
-@_primitive
 def compare_and_swap(array: DeviceArray, index: int, expected: Any, value: Any) -> Any:
     """Returns what was there."""
     return cuda.atomic.cas(array, index, expected, value)
 
 
-class Stream:
-    """Work that runs in order. That of different streams overlaps on the GPU."""
+class Gpu:
+    """Each method returns when the GPU has finished."""
 
-    def __init__(self) -> None:
-        self._stream = cuda.stream()
-
-    def empty(self, length: int, dtype: type) -> DeviceArray:
+    def empty(self, shape: tuple[int, ...], dtype: Any) -> DeviceArray:
         try:
-            return cuda.device_array(length, dtype, stream=self._stream)
+            return cuda.device_array(shape, dtype)
         except Exception as error:  # its class depends on the version of the bindings
             raise SpinpercError(
-                f"the GPU gave no memory ({error}); lower SPINPERC_THREADS, or use device 'cpu'"
+                f"the GPU gave no memory ({error}); free it, or use device 'cpu'"
             ) from error
 
-    def upload(self, array: NDArray[Any]) -> DeviceArray:
-        copy = cuda.to_device(array, stream=self._stream)
-        self._stream.synchronize()  # the caller may drop `array`
-        return copy
+    def upload(self, array: NDArray[Any], out: DeviceArray) -> None:
+        """Fill the first rows of `out`."""
+        out[: len(array)].copy_to_device(array)
 
     def download(self, array: DeviceArray, out: NDArray[Any]) -> None:
-        """Fill a contiguous array from the start of a flat one."""
-        array[: out.size].copy_to_host(out.reshape(-1), stream=self._stream)
-        self._stream.synchronize()
+        """Fill a contiguous array from the first rows of `array`."""
+        array[: len(out)].copy_to_host(out)
 
     def launch(self, function: Any, blocks: int, *arguments: Any) -> None:
         with _launching:
-            function[blocks, BLOCK, self._stream](*arguments)
+            function[blocks, BLOCK](*arguments)
+            cuda.synchronize()
 
-    def wait(self) -> None:
-        self._stream.synchronize()
+    def resident_blocks(self, function: Any) -> int:
+        """The most blocks of a compiled kernel that run at once, and so can wait for each other."""
+        if SIMULATED:
+            return 1
+        (compiled,) = function.overloads.values()
+        return compiled.max_cooperative_grid_blocks(BLOCK)
