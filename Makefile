@@ -48,7 +48,7 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 	touch $@
 
 # Numba's cache notices a change in a kernel's own file, but not in the files that it inlines.
-.venv/kernels: $(shell grep -rlE --include='*.py' 'spinperc_core\.jit|numba' $(PACKAGES)) | $(BIN)/uv
+.venv/kernels: $(shell grep -rlE --include='*.py' 'spinperc_core\.jit|cuda\.runtime|numba' $(PACKAGES)) | $(BIN)/uv
 	find $(PACKAGES) -name '*.nb[ic]' -delete
 	touch $@
 

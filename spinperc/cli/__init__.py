@@ -7,7 +7,7 @@ import sys
 import typer
 
 from spinperc.cli import classify, clusters, doctor, fss, run, sample, serve, store, up
-from spinperc_core.errors import InputError, SpinpercError
+from spinperc_core.errors import InputError, SpinpercError, StoreError
 
 app = typer.Typer(
     help="Find percolation transitions in spin models.",
@@ -36,4 +36,6 @@ def main() -> None:
         app(prog_name="spinperc")
     except (SpinpercError, OSError) as error:
         print(f"spinperc: {error}", file=sys.stderr)
+        if isinstance(error, StoreError | OSError):
+            doctor.advise_on_home()
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -4,7 +4,9 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from uuid import uuid4
 
 from spinperc.cli.output import AsJson, print_json
@@ -98,5 +100,21 @@ def _disk() -> str:
     from spinperc_core.settings import load_settings
 
     home = load_settings().home
-    existing = next(folder for folder in (home, *home.parents) if folder.exists())
-    return f"{decimal(shutil.disk_usage(existing).free)} free for {home}; SPINPERC_HOME moves it"
+    free = shutil.disk_usage(_nearest_existing(home)).free
+    return f"{decimal(free)} free for {home}; SPINPERC_HOME moves it"
+
+
+def advise_on_home() -> None:
+    """After a command has failed on a file. In a container the home is often read-only."""
+    from spinperc_core.settings import load_settings
+
+    with suppress(SpinpercError):  # the command may not have needed the settings
+        home = load_settings().home
+        nearest = _nearest_existing(home)
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            advice = "set SPINPERC_HOME to a folder that can"
+            print(f"{home} cannot be written; {advice}", file=sys.stderr)
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(each for each in (path, *path.parents) if os.access(each, os.F_OK))

@@ -121,6 +121,8 @@ def test_overlays_apply_twice_and_to_and_from_the_plain_files(api, tmp_path, ove
     assert ("minio" in applied) == ("s3" not in overlays)
     for name in of_kind("Deployment"):
         gpu = "gpu" in overlays and name in ("sampler", "dann")
+        if gpu:  # or it would count as Available with no pod
+            assert api.get(f"deployment/{name}")[0]["spec"]["strategy"] == {"type": "Recreate"}
         for each in containers(applied[name]):
             assert each["image"].startswith("localhost/") == ("registry" not in overlays)
             assert (

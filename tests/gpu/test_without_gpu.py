@@ -1,80 +1,74 @@
-"""What can be checked of the CUDA path on any machine."""
+"""What can be checked of the CUDA kernel on any machine."""
 
 import os
 import subprocess
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
+import numba
 import pytest
 
-import spinperc
-from spinperc_sampler import devices
+pytestmark = pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs numba-cuda")
 
-SWEEP = "uint64[::1], int64, int64, uint64[:, ::1], uint64[:, ::1]"
-SIGNATURES = {
-    "sweep.update_colour": f"{SWEEP}, int64",
-    "sweep.record_in_one_block": f"{SWEEP}, int64, int64, uint64[::1]",
-    "sweep.pack": "uint64[::1], uint64[::1], int64",
-    "sweep.mask": "uint64[::1], uint64, uint64",
-    "swendsen_wang.separate": "int32[::1], int32[::1], uint64[:, ::1], float64",
-    "swendsen_wang.join": "uint64[::1], int64, int64, int32[::1], uint64[:, ::1], uint64",
-    "swendsen_wang.weigh": "int32[::1], int32[::1]",
-    "swendsen_wang.paint": "uint64[::1], int64, int32[::1], int32[::1], boolean",
-}
+# What a machine with a GPU may lack.
+LARGE = ("tensorflow", "keras", "prefect", "minio", "grpc", "pydantic")
 
 
-def run_device_tests(*options, **environment):
-    tests = Path(__file__).with_name("on_device.py")
+def run_python(*arguments, **environment):
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "--noconftest", "-p", "no:cacheprovider", *options, tests],
-        cwd=tests.parents[2],
+        [sys.executable, *arguments],
+        cwd=Path(__file__).parents[2],
         env=os.environ | environment,
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, done.stdout[-5000:]
+    assert done.returncode == 0, (done.stdout + done.stderr)[-5000:]
+    return done.stdout
 
 
-def test_the_kernels_in_the_simulator():
+def run_device_tests(*options, **environment):
+    pytest = ["-m", "pytest", "--noconftest", "-p", "no:cacheprovider"]
+    run_python(*pytest, *options, "tests/gpu/on_device.py", **environment)
+
+
+def test_the_kernel_in_the_simulator():
     run_device_tests(NUMBA_ENABLE_CUDASIM="1")
 
 
-def test_the_kernels_compiled_for_the_cpu():
-    run_device_tests(
-        "-p", "tests.gpu.on_cpu", "-k", "enumeration or uncorrelated or 12-4.5115-0-auto"
-    )
+def test_the_kernel_compiled_for_the_cpu():
+    quick = "not (agrees_with or large_square) or 12-4.5115-0-auto"
+    run_device_tests("-p", "tests.gpu.on_cpu", "-k", quick)
 
 
-@pytest.mark.parametrize("name", SIGNATURES)
-def test_the_kernels_compile_for_the_h100(name, monkeypatch):
-    from numba import cuda
+def test_the_kernel_compiles_for_the_h100(monkeypatch):
+    from spinperc_sampler.cuda import program, runtime, workspace
+    from tests.gpu.counting import Count, CountingGpu
 
-    from spinperc_sampler.cuda import replicas
+    launched = []
+    monkeypatch.setattr(runtime, "Gpu", lambda: CountingGpu(Count()))
+    monkeypatch.setattr(CountingGpu, "launch", lambda *arguments: launched.extend(arguments[3:]))
+    workspace.Workspace(workspace.Shape(4, 3))
+    signature = tuple(map(numba.typeof, launched))
 
     h100 = SimpleNamespace(compute_capability=(9, 0))  # device functions ask for the current GPU
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: h100)
-    module, function = name.split(".")
-    kernel = getattr(getattr(replicas, module), function)
-    ptx, _ = cuda.compile_ptx(kernel.py_func, f"void({SIGNATURES[name]})", cc=(9, 0))
-    assert ".target sm_90" in ptx
+    ptx, _ = runtime.cuda.compile_ptx(program.run.py_func, signature, cc=(9, 0))
+    assert ".target sm_90" in ptx and "cudaCGSynchronize" in ptx
+
     # The simulator cannot show Numba turning a mix of signed and unsigned words into floats.
-    assert ("f64" in ptx) == (function == "separate")
+    with_floats = {
+        name
+        for module in ("generators", "readout", "sweep", "swendsen_wang")
+        for name, function in vars(import_module(f"spinperc_sampler.cuda.{module}")).items()
+        for compiled in getattr(function, "overloads", {}).values()
+        if "float64" in map(str, compiled.fndesc.typemap.values())
+    }
+    assert with_floats == {"logistic", "choose", "separate"}
 
 
-def test_cuda_without_a_gpu_is_refused(monkeypatch):
-    monkeypatch.setattr(devices, "why_no_gpu", lambda: "there is none")
-    with pytest.raises(spinperc.InputError, match="needs a CUDA GPU, but there is none"):
-        spinperc.sample(4, 4.0, 1, device="cuda")
-    assert spinperc.sample(4, 4.0, 1, device="auto").diagnostics.device == "cpu"
-
-
-def test_wolff_is_refused_on_the_gpu():
-    with pytest.raises(spinperc.InputError, match="'wolff' runs only on the CPU"):
-        spinperc.sample(4, 4.0, 1, algorithm="wolff", device="cuda")
-
-
-def test_sampling_needs_only_numpy_and_numba():
-    script = "import spinperc, sys; spinperc.sample(4, 4.0, 1, device='cpu'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"grpc", "pydantic", "filelock", "numba.cuda", "rich"} & set(loaded)
+def test_the_kernel_its_tests_and_its_benchmark_need_only_numpy_and_numba():
+    script = "import sys, benchmarks.gpu, tests.gpu.on_device; print(*sys.modules)"
+    assert not set(LARGE) & set(run_python("-c", script).split())

@@ -11,8 +11,9 @@ patches:
       kind: Deployment
       metadata: {name: any}
       spec:
-        strategy:  # the old pod must free its GPU first
-          rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+        # The old pod must free its GPU first. A rolling update with maxUnavailable: 1 would do
+        # that too, but would count as Available with no pod.
+        strategy: {type: Recreate}
         template:
           spec:
             tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]

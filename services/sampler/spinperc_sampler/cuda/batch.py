@@ -107,19 +107,19 @@ class Batch:
 
     def _serve(self) -> None:
         try:
-            workspace = Workspace(self.shape)
-            while jobs := self._gather(workspace):
-                self._launch(workspace, jobs)
+            self.workspace = Workspace(self.shape)
+            while jobs := self._gather():
+                self._launch(jobs)
         except Exception as error:  # every group of the batch raises it
             with _lock:
                 self._failure = error
                 del _batches[self.shape]
 
-    def _gather(self, workspace: Workspace) -> dict[int, _Job]:
+    def _gather(self) -> dict[int, _Job]:
         """The jobs of the next launch, or none once the last group has left."""
 
         def complete() -> bool:
-            return not self._expected or workspace.is_filled_by(len(self._jobs))
+            return not self._expected or self.workspace.is_filled_by(len(self._jobs))
 
         with _lock:
             while True:
@@ -132,21 +132,21 @@ class Batch:
                     break
             jobs, slots, self._slots_to_load = dict(self._jobs), self._slots_to_load, 0
         if slots:  # one that is taken meanwhile is loaded again, before its first job
-            workspace.load(self._keys[:slots], self._digits[:slots])
+            self.workspace.load(self._keys[:slots], self._digits[:slots])
         return jobs
 
-    def _launch(self, workspace: Workspace, jobs: dict[int, _Job]) -> None:
+    def _launch(self, jobs: dict[int, _Job]) -> None:
         rows = [tuple(job.fields[name] for name in JOB.names or ()) for job in jobs.values()]
-        ticks = workspace.advance(np.array(rows, JOB))
+        ticks = self.workspace.advance(np.array(rows, JOB))
         for job in jobs.values():
             job.fields["done"] += ticks
         done = {s: job for s, job in jobs.items() if job.fields["done"] >= job.fields["ticks"]}
         if not done:
             return
-        tallies = workspace.tallies(max(done) + 1)
+        tallies = self.workspace.tallies(max(done) + 1)
         for slot, job in done.items():
             if job.fields["packs"]:
-                workspace.read_packed(slot, job.out)
+                self.workspace.read_packed(slot, job.out)
             else:
                 job.out[:] = tallies[slot, : len(job.out)]
             with _lock:

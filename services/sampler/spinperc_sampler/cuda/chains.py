@@ -40,7 +40,7 @@ class CudaChains(Chains):
 
     def __init__(self, model: Ising, geometry: Geometry, batch: Batch, slot: int) -> None:
         super().__init__(model, geometry)
-        self._batch, self._slot, self._clock = batch, slot, 0
+        self.batch, self._slot, self._clock = batch, slot, 0
         self._couplings = {
             "bond_threshold": min(int(model.bond_probability * 2**DIGITS), 2**DIGITS - 1),
             "field": model.reduced_field,
@@ -61,11 +61,11 @@ class CudaChains(Chains):
         self._run(step, spacing, words, packs=True)
 
     def _run(self, step: Step, spacing: int, out: Words, packs: bool) -> None:
-        shape = self._batch.shape
+        shape = self.batch.shape
         most = shape.packed_rounds if packs else MOST_ROUNDS
         for first in range(0, len(out), most):
             rounds = out[first : first + most]
             ticks = timetable(step, spacing, len(rounds), shape.size)
             fields = {**self._couplings, **ticks, "clock": self._clock, "packs": packs}
-            self._batch.run(self._slot, fields, rounds)
+            self.batch.run(self._slot, fields, rounds)
             self._clock += ticks["ticks"]
