@@ -1,7 +1,7 @@
 """A stand-in for an H100 that runs no kernel, and notes what every launch would do.
 
 The sampler's jobs follow from the τ that it measures. So the stand-in answers with tallies of an
-autoregressive series, whose τ is at least what Metropolis sweeps have in 3D at L = 12 and 28.
+autoregressive series, whose τ is fitted to that of Metropolis sweeps in 3D at L = 12 and 28.
 """
 
 import math
@@ -15,12 +15,12 @@ from spinperc_sampler.cuda.runtime import BLOCK
 from spinperc_sampler.cuda.sweep import CHAINS
 
 MULTIPROCESSORS = 132
-RESIDENT_BLOCKS = 4 * MULTIPROCESSORS  # at 128 registers a thread; with fewer, more would fit
+RESIDENT_BLOCKS = 5 * MULTIPROCESSORS  # at the 88 registers a thread that ptxas gives the kernel
 T_C = 4.511523
 
 
 def tau_in_sweeps(size, temperature):
-    return min(0.15 * size**2, 0.6 + 1.5 / abs(temperature - T_C) ** 1.25)
+    return min(0.11 * size**2, 0.5 + 0.7 / abs(temperature - T_C) ** 1.25)
 
 
 @dataclass
