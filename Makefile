@@ -48,7 +48,7 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 	touch $@
 
 # Numba's cache notices a change in a kernel's own file, but not in the files that it inlines.
-.venv/kernels: $(shell grep -rlE --include='*.py' 'spinperc_core\.jit|numba' $(PACKAGES)) | $(BIN)/uv
+.venv/kernels: $(shell grep -rlE --include='*.py' 'spinperc_core\.jit|cuda\.runtime|numba' $(PACKAGES)) | $(BIN)/uv
 	find $(PACKAGES) -name '*.nb[ic]' -delete
 	touch $@
 
@@ -56,7 +56,7 @@ protos: $(INSTALLED)
 	$(BIN)/python protos/generate.py core/spinperc_core/v1
 
 constraints: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --group image-dann-gpu \
+	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --extra cuda \
 		--universal --python-version 3.11 --no-annotate --no-header --output-file constraints.txt
 
 # docs/deployment.md explains the targets below.

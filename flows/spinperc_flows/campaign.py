@@ -21,6 +21,7 @@ from spinperc_flows.progress import ANALYSIS, REWEIGHTING, STEERING, Listener, T
 from spinperc_flows.snapshots import take_snapshots
 from spinperc_flows.steering import Steering
 from spinperc_flows.study import Study
+from spinperc_flows.waves import offer, waves_of
 
 Futures = dict[int, PrefectFuture[Any]]  # by size
 Jobs = tuple[tasks.Job | None, tasks.Job]  # an order's sampling, if it has any, and its labelling
@@ -120,7 +121,11 @@ class Campaign:
             if completed.order.learned and not unlearned[size]:
                 self._learn(size)
 
+        waves = waves_of(self.study, orders)
         for order, (sampling, labelling) in zip(orders, jobs, strict=True):
+            if order in waves:
+                job = self._job(f"offer L={order.size} to a GPU")
+                self._result(offer.submit(job, waves[order]))
             if len(flying) >= self.fan_out:
                 land()
             upstream = [tasks.sample.submit(sampling, order)] if sampling else []
