@@ -15,7 +15,7 @@ from spinperc.cli.output import print_table
 from spinperc_core.models import PLUGINS
 from validation.coverage import REQUIRED, Outcome, run, shares, shortfalls
 from validation.designs import design
-from validation.systems import OTHER_MODELS, SYSTEMS
+from validation.systems import DEVELOPMENT, HELD_OUT, SYSTEMS
 
 
 def main(
@@ -28,7 +28,7 @@ def main(
     chosen = [system for system in SYSTEMS if only in system.name or only == system.half]
     os.environ[PLUGINS] = str(Path(__file__).parents[1] / "examples/blume_capel.py")
     # There are five times as many of the other systems as of either half.
-    counts = [each or (9 if system.half == OTHER_MODELS else 30) for system in chosen]
+    counts = [each or (30 if system.half in (DEVELOPMENT, HELD_OUT) else 9) for system in chosen]
     numbered = [
         (s, first + n) for s, count in zip(chosen, counts, strict=True) for n in range(count)
     ]

@@ -37,7 +37,10 @@ def measure(study: Study, reweight: bool = False) -> Measurements:
 
         def collect(orders: list[Order]) -> None:
             for order in orders:
-                ledger.add(tasks.label.fn(job, order, tasks.sample.fn(job, order)))
+                if order.summed:
+                    ledger.add(tasks.measure.fn(job, order))
+                else:
+                    ledger.add(tasks.label.fn(job, order, tasks.sample.fn(job, order)))
 
         collect(scan_orders(study))
         if study.target_error:
@@ -46,10 +49,12 @@ def measure(study: Study, reweight: bool = False) -> Measurements:
         reweighted = {}
         if (reweight or study.system.kind.may_be_first_order) and study.system.reweights:
             for size in study.sizes:
-                if censuses := [(each.order.control, each.census) for each in ledger.at(size)]:
+                if censuses := [(d.order.control, d.census) for d in ledger.at(size) if d.census]:
                     reweighted[size] = tasks.reweight.fn(job, censuses)
         fits: dict[str, Any] = {name: [] for name in learners}
         for name, size in product(learners, study.learned_sizes):
             inputs = {each.order.control: each.learners_input for each in ledger.at(size)}
             fits[name].append(LEARNERS[name].fn(job, size, inputs)[1])
-        return Measurements(study, ledger.points(), reweighted=reweighted, **fits)
+        return Measurements(
+            study, ledger.points(), reweighted=reweighted, at_roots=ledger.at_roots(), **fits
+        )

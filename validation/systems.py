@@ -14,6 +14,8 @@ ISING_2D, ISING_3D = 2 / math.log(1 + math.sqrt(2)), 1 / 0.221654626
 NU_ISING_3D, NU_PERCOLATION_3D = 0.62991, 1 / 1.1410
 DEVELOPMENT, HELD_OUT, OTHER_MODELS = "development", "held out", "other models and lattices"
 
+ASSUMED = "with a universality class"
+
 
 @dataclass(frozen=True)
 class System:
@@ -73,6 +75,14 @@ def _fk(lattice: str, curie_point: float) -> System:
     nu, width = 1 if cell.dim == 2 else NU_ISING_3D, curie_point / math.sqrt(cell.basis)
     fields = {"lattice": lattice, "clusters": "fk"}
     return _other(f"FK {lattice}", fields, curie_point, nu, width, cost=2 * cell.basis)
+
+
+def _assuming(system: System, universality: str) -> System:
+    name, fields = (
+        f"{system.name} as {universality}",
+        system.fields | {"universality": universality},
+    )
+    return replace(system, name=name, half=ASSUMED, fields=fields)
 
 
 def _potts(q: int, dim: int, clusters: str = "fk") -> dict[str, Any]:
@@ -163,4 +173,16 @@ SYSTEMS = [
         sizes=([8, 12, 16], [8, 16, 32], [6, 12, 24]),
         cost=20,
     ),
+]
+
+_CLASSES = {
+    "percolation": ["site 3D", "bond 3D", "minority 3D", "bond 2D", "bond cubic", "site bcc", "site cubic 26", "site square open"],
+    "ising": ["FK 3D", "FK bcc", "geometric 2D"],
+    "potts": ["Potts q=3 geometric"],
+}  # fmt: skip
+SYSTEMS += [
+    _assuming(system, universality)
+    for universality, names in _CLASSES.items()
+    for system in SYSTEMS
+    if system.name in names
 ]

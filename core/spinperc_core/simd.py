@@ -143,6 +143,18 @@ def nonzero_lanes(typing: Any, vector: Any) -> Any:
 
 
 @_intrinsic
+def in_lanes(typing: Any, bits: Any, vector: Any) -> Any:
+    """The vector in the lanes whose bit of a word is set, and 0 in the others."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = builder.trunc(args[0], ir.IntType(vector.lanes))
+        lanes = builder.bitcast(word, ir.VectorType(ir.IntType(1), vector.lanes))
+        return builder.select(lanes, args[1], args[1].type(None))
+
+    return vector(types.uint64, vector), build
+
+
+@_intrinsic
 def popcount(typing: Any, word: Any) -> Any:
     """The number of set bits in a 64-bit word."""
     return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])

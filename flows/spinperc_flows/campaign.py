@@ -63,6 +63,7 @@ class Campaign:
             self.study,
             self.ledger.points(),
             reweighted=reweighted,
+            at_roots=self.ledger.at_roots(),
             snapshots=take_snapshots(self.study, self.store, self.ledger),
             steering=verdict,
             **fits,
@@ -129,7 +130,8 @@ class Campaign:
             if len(flying) >= self.fan_out:
                 land()
             upstream = [tasks.sample.submit(sampling, order)] if sampling else []
-            flying.append(self._submit(tasks.label.submit, labelling, order, *upstream))
+            last = tasks.measure if order.summed else tasks.label
+            flying.append(self._submit(last.submit, labelling, order, *upstream))
         while flying:
             land()
         if damage:
@@ -141,16 +143,21 @@ class Campaign:
         sites = {order: order.count * system.sites(order.size) for order in orders}
         total = sum(sites.values())
 
-        def job(stage: str, order: Order) -> tasks.Job:
+        def job(stage: str, order: Order, calls: int = 2) -> tasks.Job:
             share = sites[order] / total
             if steered is None:
                 progress = self.tracker.expect(stage, share)
             else:
-                progress = self.tracker.expect(STEERING, steered * share / 2)
+                progress = self.tracker.expect(STEERING, steered * share / calls)
             name = f"{stage} L={order.size} {system.symbol}={order.control:.10g}"
             return self._job(name, progress)
 
-        return [(None if o.imported else job("sample", o), job("label", o)) for o in orders]
+        def jobs(order: Order) -> Jobs:
+            if order.summed:
+                return None, job("measure", order, calls=1)
+            return None if order.imported else job("sample", order), job("label", order)
+
+        return list(map(jobs, orders))
 
     def _learn(self, size: int) -> None:
         inputs = {d.order.control: d.learners_input for d in self.ledger.at(size)}
@@ -167,10 +174,11 @@ class Campaign:
 
     def _reweight(self) -> dict[int, Curve]:
         futures: Futures = {}
-        for size in self.study.sizes:
-            censuses = [(d.order.control, d.census) for d in self.ledger.at(size)]
+        sizes = sorted({each.order.size for each in self.ledger.at()})
+        for size in sizes:
+            censuses = [(d.order.control, d.census) for d in self.ledger.at(size) if d.census]
             if 0 < len(dict(censuses)) <= MAX_REWEIGHTED:  # a denser scan needs no filling in
-                progress = self.tracker.expect(REWEIGHTING, 1 / len(self.study.sizes))
+                progress = self.tracker.expect(REWEIGHTING, 1 / len(sizes))
                 job = self._job(f"reweight L={size}", progress)
                 futures[size] = self._submit(tasks.reweight.submit, job, censuses)
         curves = {size: self._result(future) for size, future in futures.items()}

@@ -86,6 +86,7 @@ class Measurements:
     dann: list[DannFit] = field(default_factory=list)
     confusion: list[ConfusionFit] = field(default_factory=list)
     reweighted: dict[int, Curve] = field(default_factory=dict)  # by size; not independent points
+    at_roots: dict[int, Curve] = field(default_factory=dict)  # by size; only of wrapping
     snapshots: list[Snapshot] = field(default_factory=list)
     steering: str = ""  # why a study with a target_error stopped, as a sentence
 

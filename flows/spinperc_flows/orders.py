@@ -14,6 +14,7 @@ from spinperc_flows.study import Study
 from spinperc_flows.system import BOND_PROBABILITY
 
 TRANSIENT_BYTES = 128 << 20  # of lattices in one order, unless a single group has more
+SUMMED_SITES = 1 << 32  # in one order, which is what an interruption may lose
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Order:
     kept: bool = False  # whether the lattices stay in the store
     learned: bool = False  # whether PCA and the DANN see them
     imported: str | None = None  # their reference, if they are not to be sampled
+    summed: bool = False  # whether they are measured as they are drawn, and leave only sums
+    at_root: bool = False  # whether only their wrapping is wanted, for `analysis.anchoring`
 
 
 def transient_orders(
@@ -36,6 +39,20 @@ def transient_orders(
     piece = GROUP * max(1, 8 * TRANSIENT_BYTES // (GROUP * study.system.sites(size)))
     end = first + count
     return [Order(size, control, min(piece, end - at), at) for at in range(first, end, piece)]
+
+
+def added_orders(
+    study: Study, size: int, control: float, first: int, count: int, at_root: bool = False
+) -> list[Order]:
+    """For steering. The search for a first-order transition reweights single lattices."""
+    if study.system.kind.may_be_first_order and not at_root:
+        return transient_orders(study, size, control, first, count)
+    piece = GROUP * max(1, SUMMED_SITES // (GROUP * max(study.system.sites(size), 64)))
+    end = first + count
+    return [
+        Order(size, control, min(piece, end - at), at, summed=True, at_root=at_root)
+        for at in range(first, end, piece)
+    ]
 
 
 def scan_orders(study: Study) -> list[Order]:
@@ -94,4 +111,14 @@ def label_request(study: Study, order: Order, dataset: str) -> clusters_pb2.Labe
         neighbours=study.neighbours,
         subject=study.system.subject,
         mask=study.system.learners_input if order.learned and study.input != "spins" else "",
+    )
+
+
+def measure_request(study: Study, order: Order) -> sampler_pb2.MeasureRequest:
+    return sampler_pb2.MeasureRequest(
+        lattices=sample_request(study, order),
+        bond_probability=study.system.bond_probability_at(order.control),
+        neighbours=study.neighbours,
+        subject=study.system.subject,
+        only_wrapping=order.at_root,
     )

@@ -9,6 +9,7 @@ from spinperc_core.models.imported import IMPORTED
 from spinperc_core.models.updates import check_updates
 from spinperc_flows.learner_settings import check_learners
 from spinperc_flows.system import BOND_PROBABILITY, OWN_FIELDS
+from spinperc_flows.universality import exponents_of
 
 if TYPE_CHECKING:
     from spinperc_flows.study import Study
@@ -30,11 +31,14 @@ def check_study(study: "Study") -> None:
 def check_system(study: "Study") -> None:
     _check_parameters(study)
     _check_clusters(study)
+    if study.universality:
+        exponents_of(study)
 
 
 def _check_targets(study: "Study") -> None:
-    if study.target_nu_error and not study.target_error:
-        raise InputError("target_nu_error: it needs target_error too")
+    for name in ("target_nu_error", "max_size"):
+        if getattr(study, name) and not study.target_error:
+            raise InputError(f"{name}: it needs target_error too")
     if study.wrapping.threshold is not None and (study.target_error or study.across):
         raise InputError("wrapping.threshold: target_error and across need it to be fitted")
 
@@ -116,13 +120,16 @@ def _check_clusters(study: "Study") -> None:
 
 def check_points(study: "Study", sizes: list[int], controls: list[float]) -> None:
     """Refuse sizes and control values that a later stage could not take."""
-    system = study.system
     for size in sizes:
-        try:
-            geometry = system.geometry(size)
-            geometry.with_neighbours(study.neighbours).check_links()
-        except InputError as error:
-            raise InputError(f"sizes: {error}") from None
-        if not study.imported:
-            check_updates(system.model, geometry, study.algorithm, study.device)
+        check_size(study, size)
     check_learners(study, sizes, controls)
+
+
+def check_size(study: "Study", size: int) -> None:
+    try:
+        geometry = study.system.geometry(size)
+        geometry.with_neighbours(study.neighbours).check_links()
+    except InputError as error:
+        raise InputError(f"sizes: {error}") from None
+    if not study.imported:
+        check_updates(study.system.model, geometry, study.algorithm, study.device)

@@ -1,11 +1,13 @@
 """Steers a study towards its target error, round by round.
 
 First each size's wrapping curve is resolved where it is steep. Then a few points about the
-estimated threshold get more and more samples. Every choice follows from the data, none from the
-clock, so a rerun asks for the same data sets.
+estimated threshold get more and more samples; or, where a wrapping value is known, each size's
+root does. If that stops lowering the error, a larger size is added or proposed. Every choice
+follows from the data, none from the clock, so a rerun asks for the same data sets.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -13,14 +15,17 @@ from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
 
+from spinperc_core.errors import InputError
 from spinperc_core.limits import GROUP
 from spinperc_flows.analysis.observables import tabulate
 from spinperc_flows.analysis.resampling import curves_of
 from spinperc_flows.analysis.wrapping import estimate_wrapping
 from spinperc_flows.ledger import Ledger
-from spinperc_flows.orders import Order, transient_orders
+from spinperc_flows.orders import Order, added_orders
+from spinperc_flows.refusals import check_size
 from spinperc_flows.study import Study
 from spinperc_scaling.estimate import Estimate, NoEstimateError
+from spinperc_scaling.roots import RootFit
 
 _SATURATED = 0.02  # a probability this near 0 or 1 is off the steep part
 _STEEP_POINTS = 5
@@ -30,6 +35,9 @@ _MISFIT = 1.6  # points are laid anew if they span this much too much, or too li
 _GROWTH = (1.5, 4.0)  # the least and most by which a round multiplies the samples
 _MOST_UNEVEN = 8  # between the sample counts of two sizes
 _MOST_OF_REST = 0.8  # of the progress that a round may take, since another may follow
+_MUCH_MORE, _HARDLY_LOWER = 6, 0.75  # so many times the work should leave 0.41 of the error
+_PARTS, _AIM = 16, 0.95  # of a round at the roots; of the target, so that one round does it
+_MOST_AT_ONCE = 1 << 29  # samples at one root in a round; a point numbers them up to 2³¹
 
 
 class Steering:
@@ -37,6 +45,8 @@ class Steering:
         self.study, self.ledger = study, ledger
         self.spent = 0  # sites
         self.verdict = ""
+        self.sizes = list(study.sizes)
+        self._history: list[tuple[int, float]] = []  # the sites spent, and the total error then
         self._grids: dict[int, list[float]] = {}
         # The latest estimates, and the sites that they suggest in all. They only serve the display.
         self._threshold: Estimate | None = None
@@ -84,7 +94,8 @@ class Steering:
     def _sharpen(self) -> Iterator[list[Order]]:
         study, target = self.study, 0
         while True:
-            found = estimate_wrapping(study, tabulate(study, curves_of(self.ledger.points())))
+            observables = tabulate(study, curves_of(self.ledger.points()))
+            found = estimate_wrapping(study, observables, at_roots=self.ledger.at_roots())
             if found.threshold is None:
                 raise NoEstimateError(found.reason)
             excess = _excess(found.threshold, study.target_error)
@@ -94,12 +105,18 @@ class Steering:
             if max(excess, excess_nu) <= 1 and target:
                 self.verdict = f"The target error was reached, with {self.spent:.2g} sites added."
                 return
+            if excess > 1 and self._stalls(found.threshold):
+                yield from self._add_size(found.threshold)
+            # The first round fixes each size's slope, which its root needs.
+            elif found.anchored and target and excess > excess_nu:
+                yield self._within_budget(self._at_roots(found.anchored))
+                continue
             # Neyman's allocation: samples ∝ sensitivity / √cost. The threshold's sensitivity is
             # the slope, L^(1/ν); for ν all sizes count alike.
             sensitivity = 1 / found.nu.value if found.nu and excess > excess_nu else 0
-            shares = np.array(study.sizes, float) ** (sensitivity - study.dim / 2)
+            shares = np.array(self.sizes, float) ** (sensitivity - study.dim / 2)
             shares = np.clip(shares / shares[-1], 1 / _MOST_UNEVEN, _MOST_UNEVEN)
-            moved = [self._regrid(size, found.threshold.value) for size in study.sizes]
+            moved = [self._regrid(size, found.threshold.value) for size in self.sizes]
             growth = np.clip(max(excess, excess_nu) ** 2, *_GROWTH)
             # `target` is the number of groups at each point of the largest size. It grows only
             # once that size's points have stopped moving.
@@ -111,10 +128,57 @@ class Steering:
             target = groups
             yield self._within_budget(orders)
 
+    def _stalls(self, threshold: Estimate) -> bool:
+        """Whether the systematic error leads, and much more work has hardly lowered the total."""
+        earlier = [error for spent, error in self._history if 0 < _MUCH_MORE * spent <= self.spent]
+        self._history.append((self.spent, threshold.total))
+        leads = threshold.systematic > max(threshold.error, self.study.target_error or 0)
+        return leads and bool(earlier) and threshold.total > _HARDLY_LOWER * earlier[-1]
+
+    def _add_size(self, threshold: Estimate) -> Iterator[list[Order]]:
+        largest = self.sizes[-1]
+        size = 4 * math.ceil(1.5 * largest / 4)
+        reason = (
+            f"the systematic error of {threshold.systematic:.2g} leads, and more samples no "
+            f"longer lower it; that needs sizes beyond L = {largest}"
+        )
+        if size > (self.study.max_size or 0):
+            raise NoEstimateError(f"{reason}, so add {size} to sizes, or set max_size")
+        try:
+            check_size(self.study, size)
+        except InputError as error:
+            raise NoEstimateError(f"{reason}, but {error}") from None
+        self.sizes.append(size)
+        self._history.clear()
+        yield from self._resolve(size, self._steep_part(largest)[0])
+
+    def _at_roots(self, fit: RootFit) -> list[Order]:
+        """The round's work goes, part by part, to the size at which it lowers the error most."""
+        study, target = self.study, self.study.target_error or 0
+        places = {size: [r.place[0] for r in fit.roots if r.size == size] for size in self.sizes}
+        sites = {size: study.system.sites(size) for size in places if places[size]}
+        part = min(study.budget - self.spent, (_GROWTH[1] - 1) * self.spent) / _PARTS
+        counts = {size: GROUP * int(part / (GROUP * sites[size])) for size in sites}
+        added = Counter[int]()
+        for _ in range(_PARTS):
+            trials = {size: fit.error_with(added + Counter({size: counts[size]})) for size in sites}
+            best = min(trials, key=trials.__getitem__)
+            added[best] += counts[best]
+            if trials[best] < _AIM * target:
+                break
+        orders = []
+        for size, count in sorted(added.items()):
+            (control,) = _rounded([np.mean(places[size])], 10 * fit.threshold.total)
+            first = self.ledger.next_sample(size, control)
+            orders += added_orders(study, size, control, first, min(count, _MOST_AT_ONCE), True)
+        if not orders:
+            raise NoEstimateError(f"the budget of {study.budget:.2g} sites is spent")
+        return orders
+
     def _orders(self, counts: NDArray[np.float64]) -> list[Order]:
         return [
             order
-            for size, count in zip(self.study.sizes[::-1], counts[::-1], strict=True)
+            for size, count in zip(self.sizes[::-1], counts[::-1], strict=True)
             for control in self._grids[size]
             if self._in_range(control)
             for order in self._top_up(size, control, count)
@@ -164,13 +228,17 @@ class Steering:
     def _top_up(self, size: int, control: float, count: float) -> list[Order]:
         groups = round((count - self.ledger.count(size, control)) / GROUP)
         first = self.ledger.next_sample(size, control)
-        return transient_orders(self.study, size, control, first, max(groups, 0) * GROUP)
+        return added_orders(self.study, size, control, first, max(groups, 0) * GROUP)
 
     def _in_range(self, control: float) -> bool:
         return self.study.system.domains[self.study.system.parameter].admits(control)
 
     def _sites(self, orders: list[Order]) -> int:
-        return sum(order.count * self.study.charge(order.size) for order in orders)
+        study = self.study
+        return sum(
+            order.count * (study.system.sites if order.at_root else study.charge)(order.size)
+            for order in orders
+        )
 
     def _affordable(self, orders: list[Order]) -> bool:
         return self.spent + self._sites(orders) <= self.study.budget

@@ -156,6 +156,11 @@ class Study(Section):
     measure_only: bool = Field(
         False, description="Keep observables but no lattices. No learner runs."
     )
+    universality: Literal["percolation", "ising", "potts"] | None = Field(
+        None,
+        description="Assume this class's exponents and wrapping values, to sharpen the threshold. "
+        "The assumption is tested.",
+    )
     target_error: Positive | None = Field(
         None,
         description="Narrow the grid and add samples until the wrapping threshold's total error "
@@ -166,6 +171,9 @@ class Study(Section):
     )
     budget: int = Field(
         10**11, ge=1, description="The most sites (samples × L^dim) that target_error may add."
+    )
+    max_size: int | None = Field(
+        None, ge=2, description="target_error may add sizes up to this, if samples cannot help."
     )
     pca: Pca = Pca()
     dann: Dann = Dann()

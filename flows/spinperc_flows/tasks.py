@@ -83,6 +83,13 @@ def label(job: Job, order: Order, *upstream: sampler_pb2.SampleResult) -> Comple
 
 
 @service_task
+def measure(job: Job, order: Order) -> Completed:
+    result = job.call("sampler", "Measure", orders.measure_request(job.study, order))
+    sums = blocks_from_message(result.observables), blocks_from_message(result.size_distribution)
+    return Completed(order, "", "", "", *sums, _diagnostics(result.diagnostics), result.dataset)
+
+
+@service_task
 def reweight(job: Job, censuses: list[tuple[float, str]]) -> Curve:
     """It only fills in between the sampled points, so a study goes on without it."""
     sampled = sorted({control for control, _ in censuses})

@@ -19,7 +19,7 @@ WAVE_BYTES = 1 << 30  # of lattices, which wait in the store until they are meas
 def waves_of(study: Study, orders: list[Order]) -> dict[Order, list[Order]]:
     """The runs of consecutive orders that a GPU could draw together, under their first orders."""
     system, waves = study.system, []
-    sampled = (order for order in orders if not order.imported)
+    sampled = (order for order in orders if not (order.imported or order.summed))
     for size, of_size in groupby(sampled, lambda order: order.size):
         geometry = system.geometry(size)
         if why_not_for_a_gpu(system.model, geometry, study.algorithm, study.device):

@@ -22,6 +22,7 @@ FOLDERS = (
     "lattices",
     "masks",
     "census",
+    "sums",
     "pca",
     "models",
     "confusion",

@@ -22,13 +22,14 @@ STUDY = {
 }
 
 
-def steer(threshold=THRESHOLD, **changes):
+def steer(threshold=THRESHOLD, correction=0, **changes):
     study, ledger = load_study(STUDY, changes), Ledger()
     random = np.random.default_rng(1)
 
     def deliver(orders):
         for order in orders:
-            chance = ndtr((order.control - threshold) * order.size ** (1 / NU) / 2)
+            u = (order.control - threshold) * order.size ** (1 / NU) / 2
+            chance = ndtr(u + correction * order.size**-0.7)
             columns = {
                 "wrap_any": random.random(order.count) < chance,
                 "largest": order.size**2.5 * random.exponential(size=order.count),
@@ -75,3 +76,12 @@ def test_a_range_with_no_crossing_gets_a_reason_and_no_more_work():
     verdict, found, _, added = steer(threshold=20)
     assert "hardly changes" in verdict
     assert found.threshold is None and added == 0
+
+
+def test_sizes_that_are_too_small_end_it_early_or_get_a_larger_one():
+    small = {"sizes": [4, 6, 8], "correction": 2, "target_error": 1e-4, "budget": 2 * 10**10}
+    verdict, found, _, added = steer(**small)
+    assert "add 12 to sizes, or set max_size" in verdict
+    assert added < small["budget"] / 4
+    _, better, ledger, _ = steer(**small, max_size=32)
+    assert ledger.points(12) and better.threshold.total < found.threshold.total / 2

@@ -143,3 +143,37 @@ class OfferResponse(_message.Message):
     progress: _common_pb2.Progress
     result: OfferResult
     def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., result: _Optional[_Union[OfferResult, _Mapping]] = ...) -> None: ...
+
+class MeasureRequest(_message.Message):
+    __slots__ = ("lattices", "bond_probability", "subject", "neighbours", "only_wrapping")
+    LATTICES_FIELD_NUMBER: _ClassVar[int]
+    BOND_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
+    ONLY_WRAPPING_FIELD_NUMBER: _ClassVar[int]
+    lattices: SampleRequest
+    bond_probability: float
+    subject: str
+    neighbours: int
+    only_wrapping: bool
+    def __init__(self, lattices: _Optional[_Union[SampleRequest, _Mapping]] = ..., bond_probability: _Optional[float] = ..., subject: _Optional[str] = ..., neighbours: _Optional[int] = ..., only_wrapping: _Optional[bool] = ...) -> None: ...
+
+class MeasureResult(_message.Message):
+    __slots__ = ("dataset", "observables", "size_distribution", "diagnostics")
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    OBSERVABLES_FIELD_NUMBER: _ClassVar[int]
+    SIZE_DISTRIBUTION_FIELD_NUMBER: _ClassVar[int]
+    DIAGNOSTICS_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    observables: _common_pb2.Blocks
+    size_distribution: _common_pb2.Blocks
+    diagnostics: Diagnostics
+    def __init__(self, dataset: _Optional[str] = ..., observables: _Optional[_Union[_common_pb2.Blocks, _Mapping]] = ..., size_distribution: _Optional[_Union[_common_pb2.Blocks, _Mapping]] = ..., diagnostics: _Optional[_Union[Diagnostics, _Mapping]] = ...) -> None: ...
+
+class MeasureResponse(_message.Message):
+    __slots__ = ("progress", "result")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    progress: _common_pb2.Progress
+    result: MeasureResult
+    def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., result: _Optional[_Union[MeasureResult, _Mapping]] = ...) -> None: ...

@@ -45,6 +45,11 @@ class SamplerStub:
                 request_serializer=spinperc_dot_v1_dot_sampler__pb2.OfferRequest.SerializeToString,
                 response_deserializer=spinperc_dot_v1_dot_sampler__pb2.OfferResponse.FromString,
                 _registered_method=True)
+        self.Measure = channel.unary_stream(
+                '/spinperc.v1.Sampler/Measure',
+                request_serializer=spinperc_dot_v1_dot_sampler__pb2.MeasureRequest.SerializeToString,
+                response_deserializer=spinperc_dot_v1_dot_sampler__pb2.MeasureResponse.FromString,
+                _registered_method=True)
 
 
 class SamplerServicer:
@@ -66,6 +71,14 @@ class SamplerServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Measure(self, request, context):
+        """Draws lattices and measures their clusters in one pass, and stores only the sums. Streams
+        progress in samples, then the result.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SamplerServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -78,6 +91,11 @@ def add_SamplerServicer_to_server(servicer, server):
                     servicer.Offer,
                     request_deserializer=spinperc_dot_v1_dot_sampler__pb2.OfferRequest.FromString,
                     response_serializer=spinperc_dot_v1_dot_sampler__pb2.OfferResponse.SerializeToString,
+            ),
+            'Measure': grpc.unary_stream_rpc_method_handler(
+                    servicer.Measure,
+                    request_deserializer=spinperc_dot_v1_dot_sampler__pb2.MeasureRequest.FromString,
+                    response_serializer=spinperc_dot_v1_dot_sampler__pb2.MeasureResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -135,6 +153,33 @@ class Sampler:
             '/spinperc.v1.Sampler/Offer',
             spinperc_dot_v1_dot_sampler__pb2.OfferRequest.SerializeToString,
             spinperc_dot_v1_dot_sampler__pb2.OfferResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Measure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/spinperc.v1.Sampler/Measure',
+            spinperc_dot_v1_dot_sampler__pb2.MeasureRequest.SerializeToString,
+            spinperc_dot_v1_dot_sampler__pb2.MeasureResponse.FromString,
             options,
             channel_credentials,
             insecure,

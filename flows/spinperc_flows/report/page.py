@@ -15,7 +15,7 @@ from spinperc_flows.report.opening import clusters_in_words, listed
 from spinperc_flows.report.output import Output
 from spinperc_flows.report.references import is_papers, is_papers_system
 from spinperc_flows.report.sampling import sampling_rows
-from spinperc_flows.results import data_uri, estimates_table, estimator_name, quantities
+from spinperc_flows.results import data_uri, estimates_table, estimator_name, quantities, quoted
 from spinperc_flows.study import Study
 from spinperc_scaling.estimate import Estimate
 
@@ -93,6 +93,7 @@ def _render(template: str, output: Output, analyses: list[Analysis], **own: Any)
         undefined=StrictUndefined,
     )
     environment.filters["statistical"] = lambda fields: Estimate(fields["value"], fields["error"])
+    environment.filters["quoted"] = quoted
     study, estimators = output.study, all_estimators()
     titles = {name: estimator.title for name, estimator in estimators.items()}
     environment.filters.update(listed=listed, estimator_name=estimator_name, title_of=titles.get)
@@ -111,6 +112,13 @@ def _render(template: str, output: Output, analyses: list[Analysis], **own: Any)
         titles=titles,
         sampling=sampling_rows([point for each in analyses for point in each.measurements.points]),
         collapses=[each["wrapping"].collapse for each in analyses],
+        methods=[each["wrapping"].method for each in analyses],
+        at_roots=sum(
+            blocks.count
+            for each in analyses
+            for curve in each.measurements.at_roots.values()
+            for blocks in curve.values()
+        ),
         reweighted=any(each.reweighted for each in analyses),
         **own,
     )

@@ -11,6 +11,7 @@ from spinperc_clusters import table
 from spinperc_core.blocks import Blocks
 from spinperc_core.clusters.bonds import Bonds, check_up
 from spinperc_core.clusters.census import take_census
+from spinperc_core.clusters.columns import block_sums
 from spinperc_core.clusters.masks import largest_mask
 from spinperc_core.errors import DamagedError, InputError
 from spinperc_core.models.base import Measured, Model
@@ -184,10 +185,7 @@ class _Job:
 
     def _add(self, total: tuple[Blocks, Blocks] | None, rows: Arrays) -> tuple[Blocks, Blocks]:
         census, sites = table.census_of(rows, self.source.dim), self.source.geometry.sites
-        columns = table.spin_columns(rows)
-        columns |= table.cluster_columns(census, self.subject, sites)
-        observables = Blocks.of(rows["chain"], columns)
-        sizes = Blocks.of(rows["chain"], table.size_distribution(census, self.subject))
+        observables, sizes = block_sums(rows, census, self.subject, sites)
         return (observables, sizes) if total is None else (total[0] + observables, total[1] + sizes)
 
 

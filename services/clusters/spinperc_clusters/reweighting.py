@@ -14,6 +14,7 @@ import numpy as np
 from spinperc_clusters import table
 from spinperc_clusters.multihistogram import Batch, Run, reweight
 from spinperc_core.blocks import Blocks
+from spinperc_core.clusters.columns import cluster_columns, spin_columns
 from spinperc_core.errors import InputError
 from spinperc_core.limits import MAX_REWEIGHTED
 from spinperc_core.models.base import Conjugate, Model
@@ -51,11 +52,11 @@ def estimate(
         return {}
 
     def observables(rows: table.Columns) -> table.Columns:
-        columns = table.spin_columns(rows)
+        columns = spin_columns(rows)
         if parameter == "field":  # each lattice's energy is that in the field it was drawn in
             columns = {name: each for name, each in columns.items() if SPIN_COLUMNS[name][0] != "e"}
         if with_clusters:
-            columns |= table.cluster_columns(table.census_of(rows, first.dim), subject, sites)
+            columns |= cluster_columns(table.census_of(rows, first.dim), subject, sites)
         return columns
 
     def run(value: float) -> Run:

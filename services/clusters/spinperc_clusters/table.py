@@ -1,16 +1,11 @@
-"""A census as a table with one row a lattice, and the observables that follow from it."""
-
-from functools import reduce
+"""A census as a table with one row a lattice."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spinperc_core.clusters.census import Census, Clusters
+from spinperc_core.clusters.columns import Columns
 from spinperc_core.lattice import SPINS, Lattices
 from spinperc_core.models.base import Measured
-from spinperc_core.observables import CLUSTER_COLUMNS, SPIN_COLUMNS, Labelled
-
-Columns = dict[str, NDArray]
 
 _SIGNS = ("down", "up")
 
@@ -49,23 +44,3 @@ def census_of(table: Columns, dim: int) -> Census:
         for sign in _SIGNS
     )
     return Census(down, up, table["minority_is_up"], table.get("bonds"))
-
-
-def spin_columns(table: Columns) -> Columns:
-    """Imported spins of another Hamiltonian have no energy."""
-    series = {"order": np.abs(table["m"])} | table
-    powers = {}
-    for name, (base, power) in SPIN_COLUMNS.items():
-        if base in series:
-            powers[name] = reduce(np.multiply, [series[base]] * power)  # far faster than **
-    return powers
-
-
-def cluster_columns(census: Census, subject: str, sites: int) -> Columns:
-    everything = census.of("up" if subject == "up" else "all")  # empty sites form no clusters
-    found = Labelled(census.of(subject), everything, sites)
-    return {name: column(found) for name, column in CLUSTER_COLUMNS.items()}
-
-
-def size_distribution(census: Census, subject: str) -> Columns:
-    return {f"size_{k}": counts for k, counts in enumerate(census.of(subject).histogram.T)}

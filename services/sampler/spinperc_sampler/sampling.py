@@ -44,6 +44,10 @@ class Samples:
     calibration: Calibration
 
 
+def version_of(source: Source) -> int:
+    return GPU_ALGORITHM if source.device == "cuda" else ALGORITHM
+
+
 def groups(first: int, count: int) -> list[tuple[int, int]]:
     """The number and the count of each group, from sample `first`, a multiple of GROUP."""
     end = first + count

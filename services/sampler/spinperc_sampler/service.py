@@ -2,16 +2,19 @@
 
 import grpc
 
+from spinperc_core.clusters.bonds import Bonds
+from spinperc_core.clusters.census import check_subject
 from spinperc_core.errors import InputError
 from spinperc_core.geometry import Geometry
 from spinperc_core.limits import MAX_OFFERED
-from spinperc_core.rpc.messages import model_from_request
+from spinperc_core.rpc.messages import blocks_to_message, model_from_request
 from spinperc_core.rpc.streaming import streaming
 from spinperc_core.store import Store
 from spinperc_core.store.datasets import Dataset
 from spinperc_core.threads import Progress, no_progress, parallel_map
 from spinperc_core.v1 import sampler_pb2, sampler_pb2_grpc
 from spinperc_sampler.devices import resolve_device
+from spinperc_sampler.measuring import Measurement, measure_into
 from spinperc_sampler.source import Source
 from spinperc_sampler.storage import sample_into
 
@@ -39,6 +42,33 @@ class SamplerService(sampler_pb2_grpc.SamplerServicer):
         for done, _ in enumerate(datasets, 1):
             progress(done, len(taken))
         return sampler_pb2.OfferResult(taken=len(taken))
+
+    @streaming(sampler_pb2.MeasureResponse)
+    def Measure(
+        self, request: sampler_pb2.MeasureRequest, progress: Progress
+    ) -> sampler_pb2.MeasureResult:
+        check_subject(subject := request.subject or "all")
+        probability = request.bond_probability if request.HasField("bond_probability") else None
+        bonds, lattices = (
+            Bonds(probability, neighbours=request.neighbours or None),
+            request.lattices,
+        )
+        job = Measurement(
+            _source_of(lattices),
+            lattices.first,
+            lattices.count,
+            bonds,
+            subject,
+            request.only_wrapping,
+        )
+        dataset, *sums = measure_into(self.store, job, progress)
+        observables, sizes = map(blocks_to_message, sums)
+        return sampler_pb2.MeasureResult(
+            dataset=dataset.key,
+            observables=observables,
+            size_distribution=sizes,
+            diagnostics=dataset.notes["diagnostics"],
+        )
 
     def _sample(
         self, request: sampler_pb2.SampleRequest, source: Source, progress: Progress = no_progress

@@ -6,7 +6,7 @@ from typing import Any
 
 from spinperc_core.errors import InputError
 from spinperc_core.geometry import Geometry
-from spinperc_core.limits import MAX_SAMPLES
+from spinperc_core.limits import GROUP, MAX_SAMPLES
 from spinperc_core.models.base import Model
 from spinperc_core.models.updates import check_updates
 
@@ -36,3 +36,9 @@ class Source:
 def check_count(count: int) -> None:
     if not isinstance(count, Integral) or not 1 <= count <= MAX_SAMPLES:
         raise InputError(f"count must be a whole number from 1 to {MAX_SAMPLES:,}, not {count!r}")
+
+
+def check_range(first: int, count: int) -> None:
+    check_count(count)
+    if first % GROUP or first + count >= 2**31:
+        raise InputError(f"first must be a multiple of {GROUP} below 2^31, not {first}")

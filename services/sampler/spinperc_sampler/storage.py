@@ -10,7 +10,6 @@ from functools import partial
 import numpy as np
 
 from spinperc_core.diagnostics import Diagnostics
-from spinperc_core.errors import InputError
 from spinperc_core.limits import GROUP
 from spinperc_core.store import Store
 from spinperc_core.store.base import derive_key
@@ -30,20 +29,17 @@ from spinperc_sampler.calibration import Calibration
 from spinperc_sampler.devices import resolve_device
 from spinperc_sampler.diagnostics import combine, diagnose_group
 from spinperc_sampler.replicas import Step
-from spinperc_sampler.sampling import ALGORITHM, GPU_ALGORITHM, Samples, draw_group, map_groups
-from spinperc_sampler.source import Source, check_count
+from spinperc_sampler.sampling import Samples, draw_group, map_groups, version_of
+from spinperc_sampler.source import Source, check_range
 
 
 def sample_into(
     store: Store, source: Source, first: int, count: int, transient: bool, progress: Progress
 ) -> Dataset:
-    check_count(count)
-    if first % GROUP or first + count >= 2**31:
-        raise InputError(f"first must be a multiple of {GROUP} below 2^31, not {first}")
+    check_range(first, count)
     source = resolve_device(source)
-    version = GPU_ALGORITHM if source.device == "cuda" else ALGORITHM
     # Transient lattices have keys of their own, so removing them cannot harm another study.
-    identity = source.parameters() | {"version": version, "transient": transient}
+    identity = source.parameters() | {"version": version_of(source), "transient": transient}
     parameters = identity | {"first": first, "count": count}
     key = derive_key("lattices", ".json", **parameters)
     if dataset := find_dataset(store, key):
