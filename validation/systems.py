@@ -176,7 +176,8 @@ SYSTEMS = [
 ]
 
 _CLASSES = {
-    "percolation": ["site 3D", "bond 3D", "minority 3D", "bond 2D", "bond cubic", "site bcc", "site cubic 26", "site square open"],
+    "percolation": ["site 3D", "bond 3D", "minority 3D", "bond 2D", "bond cubic",
+                    "site bcc", "site cubic 26", "site square open"],
     "ising": ["FK 3D", "FK bcc", "geometric 2D"],
     "potts": ["Potts q=3 geometric"],
 }  # fmt: skip
