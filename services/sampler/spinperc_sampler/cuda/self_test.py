@@ -85,7 +85,7 @@ def deviation(spins: NDArray, temperature: float, field: float) -> float:
 def faults_of(case: Case) -> Iterator[str]:
     if case in REPEATED:
         spins, counts = case.draw(spacing=1, rounds=2)
-        if zlib.crc32(spins) != REPEATED[case]:
+        if zlib.crc32(spins.tobytes()) != REPEATED[case]:
             yield f"{case} gave other lattices than the CPU's run of the kernel"
     else:
         spins, counts = case.draw(spacing=4, rounds=68)
