@@ -14,15 +14,13 @@ from typing import Any
 
 import numba
 
-Function = Callable[..., Any]
 
-
-def kernel(function: Function) -> Function:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the machine code on disk."""
     return cached(numba.njit, function, nogil=True, error_model="numpy")
 
 
-def inline(function: Function) -> Function:
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile into the kernels that call it. It may neither allocate nor return an array.
 
     In exchange it counts no references, which would put atomic operations in the inner loops.
@@ -30,7 +28,9 @@ def inline(function: Function) -> Function:
     return numba.njit(function, forceinline=True, error_model="numpy", _nrt=False)
 
 
-def cached(jit: Function, function: Function, **options: Any) -> Function:
+def cached(
+    jit: Callable[..., Any], function: Callable[..., Any], **options: Any
+) -> Callable[..., Any]:
     """Numba keeps code beside the source or in the home, and raises if it can write to neither."""
     with suppress(RuntimeError):
         return jit(function, cache=True, **options)
