@@ -16,11 +16,13 @@ from spinperc_flows.study import Study
 
 # Nanoseconds of one core for each site, fitted to the presets on the machine of
 # docs/performance.md. They only serve this forecast; no result depends on them.
-_GEOMETRIC_CENSUS, _CRITICAL_CENSUS, _PCA, _TRAINING = 2.0, 7.0, 0.5, 14.0
+_GEOMETRIC_CENSUS, _CRITICAL_CENSUS, _PCA, _TRAINING = 2.0, 7.0, 0.5, 10.0
 _ALGORITHMS = {"wolff": 45.0, "swendsen-wang": 250.0}
 _OTHER_LATTICE, _OTHER_MODEL = 3.0, 100.0  # times the cost of the plain Ising model's updates
-_START_SECONDS, _ORDER_SECONDS, _STEP_SECONDS = 20.0, 0.08, 0.002
-_OTHER_TRAININGS = 10  # the search and the alternatives, in members
+_START_SECONDS, _ORDER_SECONDS, _STEP_SECONDS = 20.0, 0.08, 0.0005
+_OTHER_TRAININGS = 10  # the default search and its alternatives, in members
+_EACH_WALK = 7  # trainings that the paper's search and its other rules add to each member
+_CONFUSION_SECONDS = 3.0  # for each size
 _CENSUS_BYTES, _MEMBER_BYTES = 200, 400  # for each lattice; for each site
 
 
@@ -71,7 +73,9 @@ def forecast(study: Study) -> Forecast:
     dann = study.dann
     for sites, count in (+learned).items():
         work += study.pca.enabled * 1e-9 * _PCA * sites * count
-        steps = dann.enabled * (dann.members + _OTHER_TRAININGS) * dann.steps
+        work += _CONFUSION_SECONDS * ("confusion" in study.learners)
+        others = _EACH_WALK * dann.members if dann.walks else _OTHER_TRAININGS
+        steps = dann.enabled * (2 * dann.members + others) * dann.steps  # each has a control
         work += steps * (_STEP_SECONDS + 1e-9 * _TRAINING * sites * dann.batch_size)
         disk += dann.enabled * dann.members * _MEMBER_BYTES * sites
 
@@ -82,8 +86,10 @@ def forecast(study: Study) -> Forecast:
         steering = (
             _order_seconds(study, typical) * study.budget / (GROUP * study.charge(typical.size))
         )
-        passing = max(passing, _packed_bytes(study, typical))
-        disk += _CENSUS_BYTES * study.budget // study.charge(study.sizes[len(study.sizes) // 2])
+        if study.system.kind.may_be_first_order:  # the others leave only sums
+            passing = max(passing, _packed_bytes(study, typical))
+            middle_size = study.sizes[len(study.sizes) // 2]
+            disk += _CENSUS_BYTES * study.budget // study.charge(middle_size)
     return Forecast(
         len({(order.size, order.control) for order in orders}),
         samples,
