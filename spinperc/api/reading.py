@@ -102,7 +102,7 @@ def _reading(options: dict[str, Any]) -> Reading:
     for name, value in given.items():
         if name not in known:
             raise InputError(f"{name} is no option; the options are {', '.join(known)}")
-        if name in ("shape", "above", "below", "ignore", "tiles"):
+        if name in ("shape", "aspect", "above", "below", "ignore", "tiles"):
             given[name] = ",".join(map(str, np.ravel(value)))
         elif name.endswith("_file"):
             given[name] = Path(value).expanduser()

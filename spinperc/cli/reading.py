@@ -36,6 +36,7 @@ _OPTIONS = {
     "dim": typer.Option(min=2, max=3, help="2 or 3, where the shape fits both."),
     "size": typer.Option(min=2, max=8192, help="The side L, where the shape does not settle it."),
     "shape": typer.Option(help="The sides of a box, the slowest axis first, as in 20x36."),
+    "aspect": typer.Option(help="The proportions of boxes of several sizes, as in 1,2."),
     "samples_last": typer.Option("--samples-last", help="The last axis counts the lattices."),
     "lattice": _LATTICE,
     "boundary": typer.Option(help="periodic or open. [default: the file's, or periodic]"),

@@ -27,6 +27,7 @@ class Array:
     attributes: Mapping[str, Any] = field(default_factory=dict)  # its own, and its groups'
     place: Callable[[int], str] | None = None  # names the nth value, where an index would not
     runs: frozenset[int] = frozenset()  # in text, the numbers of rows between blanks or comments
+    skipped: str = ""  # in text, a remark for refusals of its shape
     stream: bool = False  # its values just follow one another, and may be of several lattices
     shaped: bool = False  # its last axes are those of space, as an image's are
     photographed: bool = False  # it is an image file, whose edges may well be open

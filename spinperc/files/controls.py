@@ -139,7 +139,7 @@ def _controls(symbol: str, source: Array, batch: tuple[int, ...]) -> Controls:
     if shape not in (batch[: len(shape)], (math.prod(batch),)):
         raise InputError(
             f"{source.name} has shape {source.shape}, but there are {math.prod(batch)} lattices; "
-            "it needs one value, or one for each"
+            f"it needs one value, or one for each{source.skipped}"
         )
     distinct, inverse = np.unique(source.load().ravel(), return_inverse=True)
     # By way of text, a float32 4.47 becomes 4.47 and not 4.46999979.

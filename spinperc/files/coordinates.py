@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from spinperc_core.errors import InputError
 
 WIDTHS = (3, 4, 5)  # i, j and the value; then perhaps k, and the lattice's number
+WIDEST = 8  # with other columns too
 
 _NAMES = re.compile(r"(?i:i?[xyz]|[ijk]|row|col(umn)?)")
 _FEWEST_SITES = 9
@@ -25,8 +26,10 @@ class Sites:
 
 
 def named_coordinates(header: list[str]) -> list[int]:
+    """In the order of the axes: x, y, z, or i, j, k, or row, column."""
     named = [index for index, cell in enumerate(header) if _NAMES.fullmatch(cell)]
-    return named if len(named) in (2, 3) and len(header) <= max(WIDTHS) + 3 else []
+    named.sort(key=lambda index: header[index].lower().replace("row", ""))
+    return named if len(named) in (2, 3) and len(header) <= WIDEST else []
 
 
 def find_sites(table: NDArray[np.float64], header: list[str]) -> Sites | None:

@@ -1,5 +1,6 @@
 """All that a file and the options say about an array of lattices, before its values are read."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 
@@ -113,9 +114,24 @@ def _arrangement(array: Array, beside: Beside, reading: Reading, named_size: int
     size = reading.size or named_size or None
     own_box = said(beside, "shape")
     box = reading.box or (sides_in(own_box) if re.fullmatch(r"[\dx]+", own_box) else None)
+    if not box and (proportions := reading.proportions):
+        box = _in_proportion(proportions, array.shape, size)
     dim = reading.dim or _whole_number(beside, "dim", range(2, 4))
-    layout = Layout(array.runs, array.stream, array.shaped, beside.describes_rows)
+    layout = Layout(array.runs, array.stream, array.shaped, array.skipped, beside.describes_rows)
     return arrangement(array.shape, dim, size, box, bool(reading.packed), layout)
+
+
+def _in_proportion(
+    proportions: tuple[int, ...], shape: tuple[int, ...], size: int | None
+) -> tuple[int, ...]:
+    """The box with this shortest side, or else with the array's last side."""
+    unit = size / min(proportions) if size else math.prod(shape[-1:]) / proportions[-1]
+    box = tuple(round(unit * part) for part in proportions)
+    if not all(math.isclose(unit * part, round(unit * part)) for part in proportions):
+        raise InputError(f"shape {shape} does not fit --aspect")
+    if not size and shape[-len(box) :] != box:
+        raise InputError(f"shape {shape} does not end in sides as in --aspect; give --size too")
+    return box
 
 
 def _whole_number(beside: Beside, name: str, allowed: range) -> int | None:

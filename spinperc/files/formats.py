@@ -64,7 +64,7 @@ def open_arrays(paths: list[Path], reading: Reading) -> Iterator[list[Array]]:
 
 
 def asks_for_volumes(reading: Reading) -> bool:
-    return reading.dim == 3 or len(reading.box or ()) == 3
+    return reading.dim == 3 or len(reading.box or reading.proportions or ()) == 3
 
 
 def _npz_arrays(archive: zipfile.ZipFile) -> list[Array]:

@@ -22,6 +22,7 @@ class Reading:
     dim: int | None = None
     size: int | None = None
     shape: str | None = None
+    aspect: str | None = None
     samples_last: bool = False
     lattice: str | None = None
     boundary: str | None = None
@@ -80,6 +81,14 @@ class Reading:
         if sides := sides_in(self.shape):
             return sides
         raise InputError(f"--shape takes two or three sides, as in 20x36, not {self.shape!r:.40}")
+
+    @property
+    def proportions(self) -> tuple[int, ...] | None:
+        if self.aspect is None:
+            return None
+        if sides := sides_in(self.aspect):
+            return sides
+        raise InputError(f"--aspect takes two or three whole numbers, not {self.aspect!r:.40}")
 
     @property
     def tile_sides(self) -> list[int]:

@@ -77,7 +77,8 @@ def _in_text(sheet: Sheet, key: str | None, names: str, lattices: Path) -> Array
             f"it has {sheet.width} columns; name one, by header or number, with {_KEY}"
         )
     rows = _about(lattices, rows)
-    return constant(name, np.array([_number(line, cells[column]) for line, cells in rows]))
+    values = np.array([_number(line, cells[column]) for line, cells in rows])
+    return replace(constant(name, values), skipped=sheet.skipped)
 
 
 def _about(lattices: Path, rows: Rows) -> Rows:

@@ -16,11 +16,12 @@ SHORTEST_STREAMED_SIDE = 4
 
 @dataclass(frozen=True)
 class Layout:
-    """What else the file shows of an array. The first three are as in Array."""
+    """What else the file shows of an array. The first four are as in Array."""
 
     runs: frozenset[int]  # empty unless it is text
     stream: bool
     shaped: bool
+    skipped: str
     described: bool  # each row has a value of its own, such as T
 
 
@@ -98,7 +99,7 @@ def arrangement(
         if dim and not (found or size) and _can_only_be_boxes(axes, dim):
             found = _boxes(axes, dims)
     if not found:
-        raise InputError(_misfit(shape, dim, size, packed, other))
+        raise InputError(_misfit(shape, dim, size, packed, other) + layout.skipped)
     if len(found) > 1 or other:
         dims = [reading.dim for reading in found]
         choices = [_choice(r, bool(other) or dims.count(r.dim) > 1) for r in found]
@@ -263,7 +264,9 @@ def _misfit(
         return f"{message}; it can be {' or '.join(map(str, others))}"
     axes = _axes(shape)
     cures = [f"for {box} give {_shape_option(box.shape)}" for box in _boxes(axes, list(MAX_SIZE))]
-    if len(axes) == 2 and any(any(readings((axes[1] - extra,))) for extra in (1, 2, 3)):
+    if len(axes) == 2 and any(
+        any(readings((axes[1] - extra,))) for extra in range(1, min(4, axes[1]))
+    ):
         cures.append(
             "if a column of a text is T, name it with --temperature-key (1 is the first, -1 the "
             "last), and any others that hold no spins with --ignore"
@@ -271,7 +274,8 @@ def _misfit(
     if _counted_last(axes) or (len(axes) == 2 and any(readings(axes[:1]))):
         cures.append("if the last axis counts the lattices, give --samples-last")
     if len(axes) > 2:
+        cures.append("boxes of several sizes take --aspect")
         cures.append("two axes of samples need --size")
-    if not size:
+    if not size and axes[1:]:
         cures.append("np.packbits rows need --packed and --size")
     return "; ".join([message, *cures])

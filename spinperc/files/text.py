@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from spinperc_core.errors import InputError
@@ -18,11 +18,8 @@ GLANCE = 2000  # the characters of a line that tell numbers from text
 # A spreadsheet's #N/A or #DIV/0! is a bad value, which must not hide its row.
 _HASH = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 _COMMENT = re.compile(rf'[\s"]*({_HASH.pattern}|%|!|//)+')
-_BLANK = re.compile(r'[\s,;"]*$')
+_BLANK = re.compile(r'[\s,;"]*$|```')
 _BITS = re.compile(r"[01]{4,}")
-_LABELLED = re.compile(
-    r'\s*[^\s,;]+( *[,;\t] *| +)"?[-+−]?[\d.,]+([eE][-+]?\d+)?"?[,;]?'
-)  # a.png,2.5
 _SPELLING = str.maketrans({"−": "-", "d": "e", ",": "."})  # 1.0D-3 is Fortran's
 _WORDS = {"true": 1.0, "false": 0.0}
 
@@ -81,7 +78,17 @@ class Sheet:
     separator: str | None
     first: int  # the line of the first row of numbers
     width: int
-    headers: list[list[str]]  # the lines above it that may name its columns, the nearest first
+    above: list[list[str]]  # the lines above it as cells, the nearest first
+
+    @cached_property
+    def headers(self) -> list[list[str]]:
+        """Those that may name its columns."""
+        return [cells for cells in self.above if len(cells) == self.width]
+
+    @property
+    def skipped(self) -> str:
+        """For refusals, since a bad value in the first row can pass for a title."""
+        return f" (the lines above line {self.first} are taken for titles)" if self.above else ""
 
     @property
     def header(self) -> list[str]:
@@ -120,8 +127,7 @@ class Sheet:
 def open_sheet(path: Path, single: bool = False) -> Sheet:
     """Find where the numbers start, what separates them, and the lines that may be a header.
 
-    A lone number above longer rows is a title, such as L, unless `single` expects one column,
-    perhaps beside one of names.
+    A lone number above longer rows is a title, such as L, unless `single` expects one column.
     """
     above: list[str] = []
     titles = 0
@@ -139,8 +145,12 @@ def open_sheet(path: Path, single: bool = False) -> Sheet:
                 break
         for separator in _separators(row[:GLANCE]):
             return _sheet(path, separator, index, row, above)
-        if single and not labelled and (pair := _LABELLED.fullmatch(row[:GLANCE])):
-            labelled = _sheet(path, pair[1].strip(" ") or None, index, row, above)
+        if not labelled:  # one number among words, as in "a.png,2.5"
+            for separator in (";", "\t", ",", None) if single else (";", "\t", ","):
+                cells = split(row[:GLANCE], separator)
+                if len(cells) > 1 and any(number(cell) is not None for cell in cells):
+                    labelled = _sheet(path, separator, index, row, above)
+                    break
         above = [row, *above[:4]]
         if (titles := titles + 1) > MAX_PREAMBLE:
             break
@@ -150,9 +160,8 @@ def open_sheet(path: Path, single: bool = False) -> Sheet:
 
 
 def _sheet(path: Path, separator: str | None, first: int, row: str, above: list[str]) -> Sheet:
-    width = len(split(row, separator))
-    headers = (cells for text in above for cells in _as_header(text, separator))
-    return Sheet(path, separator, first, width, [h for h in headers if len(h) == width])
+    headers = [cells for text in above for cells in _as_header(text, separator)]
+    return Sheet(path, separator, first, len(split(row, separator)), headers)
 
 
 def lone_cell(row: str) -> str:

@@ -45,8 +45,8 @@ def text_arrays(path: Path, reading: Reading) -> list[Array]:
     for name in filter(None, [*reading.ignored, reading.control]):
         with suppress(InputError):  # it may be named in a comment, or in the file's name
             others[name] = sheet.column(name)
-    unread = [*_other_columns(header), *others.values()]
-    sites = np.delete(np.arange(sheet.width, dtype=np.int32), unread)
+    unread = [*_other_columns(header), *others.values(), *_remark_columns(sheet)]
+    sites = _by_number(np.delete(np.arange(sheet.width, dtype=np.int32), unread), header)
 
     def spins() -> Pieces:
         return (block.ravel() for block in _blocks(sheet, sites))
@@ -65,6 +65,7 @@ def text_arrays(path: Path, reading: Reading) -> list[Array]:
     named = [column(name, index) for name, index in others.items() if name]
     shape, settings = (count, len(sites)), _settings(sheet)
     lattices = Array("", shape, np.dtype(float), spins, attributes=settings, place=place, runs=runs)
+    lattices = replace(lattices, skipped=sheet.skipped)
     if len(sites) == 1:
         return [replace(lattices, shape=(count,), stream=True), *named]
     names = [header[index] for index in sites] if header else []
@@ -98,6 +99,23 @@ def _on_their_sites(
     values = constant("", table[rows, found.value_column])
     lattices = replace(values, attributes=attributes, place=place, shaped=True)
     return [lattices, *map(per_lattice, named)]
+
+
+def _by_number(sites: NDArray[np.int32], header: list[str]) -> NDArray[np.int32]:
+    """A program that sorts its columns by name puts s10 before s2."""
+    if not header or not all(_NUMBERED.fullmatch(header[site]) for site in sites):
+        return sites
+    numbers = {site: list(map(int, re.findall(r"\d+", header[site]))) for site in sites.tolist()}
+    return np.array(sorted(numbers, key=numbers.__getitem__), np.int32)
+
+
+def _remark_columns(sheet: Sheet) -> list[int]:
+    """Those with a heading, and with words in all of the first rows."""
+    if not sheet.header or sheet.width > coordinates.WIDEST:
+        return []
+    rows = [split(text, sheet.separator) for _, text in islice(sheet.rows(), 20)]
+    numeric = {i for cells in rows for i, cell in enumerate(cells) if number(cell) is not None}
+    return [index for index in range(sheet.width) if index not in numeric]
 
 
 def _other_columns(header: list[str]) -> list[int]:

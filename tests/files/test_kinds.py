@@ -92,6 +92,16 @@ def with_extras():
     return Path("a.csv")
 
 
+def sorted_by_name():
+    pd.DataFrame(SPINS.reshape(4, -1)).add_prefix("s").sort_index(axis=1).to_csv("a.csv")
+    return Path("a.csv")
+
+
+def with_remarks():
+    pd.DataFrame(sites(BOXES[0]), columns=["row", "col", "s"]).assign(note="ok").to_csv("a.csv")
+    return Path("a.csv")
+
+
 KINDS = {
     "0 and 255": (lambda: saved(np.uint8(255) * (SPINS > 0)), {}, SPINS),
     "1 and 2": (lambda: saved(1 + (SPINS > 0)), {}, SPINS),
@@ -104,6 +114,12 @@ KINDS = {
     "labels as greys": (lambda: saved(LABELS * 60), {"states": 5}, LABELS),
     "spin 1": (lambda: saved(LABELS % 3 - 1), {"states": 3}, LABELS % 3 - 1),
     "boxes": (lambda: saved(BOXES), {"dim": 2}, BOXES),
+    "boxes in proportion": (lambda: saved(SPINS[:, :2, :4]), {"aspect": "1,2"}, SPINS[:, :2, :4]),
+    "flat, in proportion": (
+        lambda: saved(BOXES.reshape(3, -1), "L5.npy"),
+        {"aspect": "5,7", "pattern": "L{L}"},
+        BOXES,
+    ),
     "one box": (lambda: saved(VOLUME[0]), {"dim": 3}, VOLUME),
     "flat boxes": (lambda: saved(BOXES.reshape(3, -1)), {"shape": "5x7"}, BOXES),
     "stacked boxes": (lambda: text(BOXES.reshape(-1, 7)), {"shape": "5x7"}, BOXES),
@@ -114,6 +130,13 @@ KINDS = {
         BOXES,
     ),
     "named columns": (with_extras, {}, SPINS),
+    "columns sorted by name": (sorted_by_name, {}, SPINS),
+    "coordinates in another order": (
+        lambda: text(sites(BOXES[0])[:, ::-1], "s y x"),
+        {},
+        BOXES[:1],
+    ),
+    "coordinates and remarks": (with_remarks, {}, BOXES[:1]),
     "unnamed columns": (
         lambda: text(np.c_[range(4), SPINS.reshape(4, -1), [-72.5] * 4]),
         {"ignore": "1,-1"},
@@ -172,6 +195,8 @@ REFUSALS = {
     "wrong box": (lambda: saved(BOXES), {"shape": "7x5"}, "does not fit --shape 7x5"),
     "samples last": (lambda: matlab(s=random_spins(6, 6, 5)), {"dim": 2}, "--samples-last"),
     "one column": (lambda: text(SPINS.ravel()), {}, r"12×12 .* or 4 lattices of 6×6"),
+    "a bad first value": (lambda: written("s\nn/a\n" + "1\n" * 35, "a"), {}, "above line 3"),
+    "no values": (lambda: written("x,y,s\n" + "0,1,\n" * 7, "a"), {}, r"\(7, 2\) does not fit"),
     "a site missing": (lambda: text(sites(LABELS[0] % 2)[1:]), {}, "span 6×6 sites, but its 35"),
     "occupied sites alone": (lambda: text(np.argwhere(SPINS[0] > 0), "x y"), {}, "no values"),
     "a row missing": (lambda: text(np.delete(sites(SPINS[0]), range(6, 12), 0)), {}, "evenly"),

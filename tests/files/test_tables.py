@@ -106,6 +106,8 @@ WITHOUT_ERRORS = {
     "no header": "".join(" ".join(map(str, row)) + "\n" for row in GRID * 2),
     "wide": "T,L=8,L=16,L=32\n2.25,0.6,0.7,0.8\n2.3,0.5,,0.3\n",
     "wide, in a comment": "# T U4_L8 U4_L16 U4_L32\n2.25 0.6 0.7 0.8\n2.3 0.5 nan 0.3\n",
+    "wide, x last": "L=32,L=8,L=16,note,T\n0.8,0.6,0.7,ok,2.25\n0.3,0.5,,ok,2.3\n",
+    "wide, a short row first": "T,L=8,L=32,L=16\n2.3,0.5,0.3,\n2.25,0.6,0.8,0.7\n",
     "pivoted": "T;8;16;32\n2,25;0,6;0,7;0,8\n2,3;0,5;;0,3\n",
     "a row for each size": "L,2.25,2.3,2.35\n8,0.6,0.5\n16,0.7\n32,0.8,0.3\n",
 }
