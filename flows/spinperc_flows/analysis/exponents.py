@@ -8,7 +8,7 @@ import numpy as np
 from spinperc_flows.analysis.advice import advice_for
 from spinperc_flows.analysis.choices import FREE, Choices
 from spinperc_flows.analysis.observables import Table
-from spinperc_flows.analysis.resampling import Series, stacked
+from spinperc_flows.analysis.resampling import Series, for_collapse
 from spinperc_flows.study import Study
 from spinperc_scaling.checks import Check
 from spinperc_scaling.collapse import collapse_curves
@@ -33,12 +33,11 @@ class Growth:
         nu: Estimate,
         choices: Choices = FREE,
     ) -> "Growth":
-        table, replicas = stacked(curves)
-        correlated = replicas if study.system.shares_samples else None
+        table, replicas = for_collapse(curves, study.system.shares_samples)
 
         def exponent(place: float) -> tuple[Estimate, Curves | None]:
             options = replace(choices.options(study), scale_y=True, threshold=place, nu=nu.value)
-            fit = collapse_curves(table, options, advice_for(study), correlated)
+            fit = collapse_curves(table, options, advice_for(study), replicas)
             if fit.y_exponent is None:
                 raise NoEstimateError(fit.reason)
             return fit.y_exponent, fit.fitted

@@ -5,7 +5,7 @@ one expression gives both a derived quantity and its error.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,3 +103,21 @@ def stacked(curves: Mapping[int, Series]) -> tuple[Curves, Floats]:
     ]
     *table, replicas = (np.concatenate(parts, axis=-1) for parts in zip(*columns, strict=True))
     return Curves(*table), replicas
+
+
+def for_collapse(curves: Mapping[int, Series], shared: bool) -> tuple[Curves, Floats | None]:
+    """The table, and the replicas if its points come from `shared` samples.
+
+    A run of such points says no more than one does. Weighed as independent, its common noise
+    would pass for a correction to scaling, so each error grows by the root of the run's length.
+    """
+    if not shared:
+        return stacked(curves)[0], None
+    widened = {}
+    for size, curve in curves.items():
+        noise = curve.values[1:] - curve.values[1:].mean(axis=0)
+        spread = np.linalg.norm(noise, axis=0)
+        noise /= np.where(spread > 0, spread, 1)
+        run = (noise.T @ noise).sum(axis=1).clip(1)
+        widened[size] = replace(curve, error=curve.error * np.sqrt(run))
+    return stacked(widened)
