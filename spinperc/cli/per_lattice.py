@@ -59,7 +59,8 @@ def print_summary(results: Results) -> None:
     listed: list[list[Any]] = []
     sums: dict[tuple[int, ...], dict[float, NDArray]] = defaultdict(dict)  # by shape and control
     header: list[str] = []
-    doubt, readings = "", {}
+    doubt = ""
+    readings: dict[str, None] = {}
     for batch, fields in results:
         doubt = doubt or batch.about.doubt
         readings[as_read(batch)] = None

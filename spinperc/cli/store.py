@@ -37,7 +37,7 @@ def import_(
     from spinperc.files.lattices import Batch, read_batches
     from spinperc_core.store.catalog import ImportedPoint
 
-    notes = {}
+    notes: dict[str, str] = {}
 
     def noted(batch: Batch) -> Batch:
         notes.update(symbol=batch.about.symbol, reading=as_read(batch))

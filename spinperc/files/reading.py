@@ -76,19 +76,11 @@ class Reading:
 
     @property
     def box(self) -> tuple[int, ...] | None:
-        if self.shape is None:
-            return None
-        if sides := sides_in(self.shape):
-            return sides
-        raise InputError(f"--shape takes two or three sides, as in 20x36, not {self.shape!r:.40}")
+        return _sides_of("--shape", self.shape)
 
     @property
     def proportions(self) -> tuple[int, ...] | None:
-        if self.aspect is None:
-            return None
-        if sides := sides_in(self.aspect):
-            return sides
-        raise InputError(f"--aspect takes two or three whole numbers, not {self.aspect!r:.40}")
+        return _sides_of("--aspect", self.aspect)
 
     @property
     def tile_sides(self) -> list[int]:
@@ -120,6 +112,12 @@ class Reading:
         if len(levels) > MAX_LEVELS:
             raise InputError(f"the limit is {MAX_LEVELS} levels")
         return sorted(set(levels))
+
+
+def _sides_of(option: str, text: str | None) -> tuple[int, ...] | None:
+    if text is not None and not sides_in(text):
+        raise InputError(f"{option} takes two or three whole numbers, as 20x36, not {text!r:.40}")
+    return sides_in(text or "")
 
 
 def sides_in(text: str) -> tuple[int, ...] | None:

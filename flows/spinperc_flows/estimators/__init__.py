@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from spinperc_flows.analysis.choices import FREE, Choices
+from spinperc_core.models.imported import States
 from spinperc_flows.analysis.equilibrium import check_samples
 from spinperc_flows.analysis.observables import Table, size_distributions, tabulate
 from spinperc_flows.analysis.order import CONTINUOUS, FIRST, Order, examine_order
@@ -76,9 +77,10 @@ def analyse(measured: Measurements, choices: Choices = FREE) -> Analysis:
         chosen = "thermal"
     found, answer = findings[chosen], None
     if threshold := found.estimates["threshold"]:
-        answer = Answer(
-            chosen, threshold, found.estimates["nu"], order.kind if governed else CONTINUOUS
-        )
+        kind = order.kind if governed else CONTINUOUS
+        if study.system.kind is States:  # with no energy, nothing has tested it
+            kind = None
+        answer = Answer(chosen, threshold, found.estimates["nu"], kind)
     return Analysis(
         measurements,
         observables,
