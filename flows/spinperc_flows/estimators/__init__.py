@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from spinperc_flows.analysis.choices import FREE, Choices
 from spinperc_core.models.imported import States
+from spinperc_flows.analysis.choices import FREE, Choices
 from spinperc_flows.analysis.equilibrium import check_samples
 from spinperc_flows.analysis.observables import Table, size_distributions, tabulate
 from spinperc_flows.analysis.order import CONTINUOUS, FIRST, Order, examine_order
