@@ -127,7 +127,8 @@ def _spelled_value(value: Any, annotation: Any, at: str) -> Any:
             return [_spelled_value(item, get_args(annotation)[0], at) for item in items]
     if (section := _section(annotation)) and isinstance(value, Mapping | BaseModel):
         return _spelled(value, section, f"{at}.")
-    if isinstance(value, bool) and annotation is not bool:  # pydantic would make it 0 or 1
+    takes_bool = bool in (annotation, *get_args(annotation))
+    if isinstance(value, bool) and not takes_bool:  # pydantic would make it 0 or 1
         raise InputError(f"{at}: it cannot be true or false")
     return value
 
