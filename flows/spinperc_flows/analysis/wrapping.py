@@ -11,7 +11,7 @@ from spinperc_flows.analysis.choices import FREE, Choices
 from spinperc_flows.analysis.crossover import NAME as CROSSOVER
 from spinperc_flows.analysis.crossover import allow_for_crossover, collapse_binder
 from spinperc_flows.analysis.observables import Table, tabulate
-from spinperc_flows.analysis.resampling import Series, stacked
+from spinperc_flows.analysis.resampling import Series, for_collapse, stacked
 from spinperc_flows.measurements import Curve
 from spinperc_flows.study import Study
 from spinperc_flows.universality import Anchor, anchor_of, exponents_of
@@ -64,7 +64,7 @@ def estimate_wrapping(
 ) -> WrappingResult:
     """`binder` gives the collapse of the Binder cumulant, for a caller that needs it too."""
     curves = observables[f"wrap_{study.system.axes}"]
-    table, replicas = stacked(curves)
+    table, replicas = for_collapse(curves, study.system.shares_samples)
     if not len(table):
         return WrappingResult(Collapse(reason="the points have too few lattices to give errors"))
 
@@ -73,14 +73,14 @@ def estimate_wrapping(
     def collapse_with(options: Options) -> Collapse:
         def collapse_from(min_size: float) -> Collapse:
             kept = table.size >= min_size
-            correlated = replicas[:, kept] if study.system.shares_samples else None
+            correlated = None if replicas is None else replicas[:, kept]
             return collapse_curves(table[kept], options, advice_for(study), correlated)
 
         return allow_for_crossover(study, observables, collapse_from, binder)
 
     options = choices.options(study)
     free = collapse_with(options)
-    found = WrappingResult(free, curves, size_crossings(table))
+    found = WrappingResult(free, curves, size_crossings(stacked(curves)[0]))
     if not free.threshold:
         return found
     found = replace(found, thresholds={COLLAPSE: free.threshold})
