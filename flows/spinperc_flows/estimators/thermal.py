@@ -64,7 +64,7 @@ def _first_order(evidence: Evidence) -> Finding:
             Trace(f"L = {size}", [1 / size], value[:1], [value[1:].std()], size=size)
             for size, value in values.items()
         ]
-        panels.append(Panel("1/L", label, traces, title, xname="inverse L", yname=name))
+        panels.append(Panel("1/L", label, traces, title, yname=name))
     chart = Chart("thermal", panels, evidence.sizes)
     return Finding(estimates, order.reason, details={"order": FIRST}, charts=[chart], result=order)
 

@@ -73,8 +73,8 @@ def wide_rows(table: Mapping[str, Mapping[int, Series]]) -> Rows:
 
 
 def column_name(label: str) -> str:
-    """A label as a name that any program takes: ⟨K₁⟩ gives K1, and β/ν gives beta_over_nu."""
-    letters = []
+    """A label as a name that any program takes: ⟨K₁⟩ gives K1, and 1/ν gives inverse_nu."""
+    label, letters = re.sub(r"^1/", "inverse ", label), []
     for letter in unicodedata.normalize("NFKC", label.replace("/", " over ")):
         name = unicodedata.name(letter, "")
         letters.append(f" {name.split()[-1].lower()} " if name.startswith("GREEK") else letter)

@@ -26,7 +26,7 @@ def extrapolation_panels(extrapolation: Extrapolation, symbol: str) -> Iterator[
             Trace("L → ∞, with total error", [0.0], [limit.value], [limit.total], accent=True),
         ]
         title = f"Extrapolation to {symbol} = {limit}"
-    yield Panel("1/L", f"{symbol}(L)", traces, title, xname="inverse L")
+    yield Panel("1/L", f"{symbol}(L)", traces, title)
 
 
 def collapse_panels(
