@@ -1,6 +1,7 @@
 """The report as its reader meets it: mailed alone, on a phone, and on paper."""
 
 import tomllib
+from importlib.metadata import version
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_the_mailed_copy_is_whole(page, analysis):
     order = ["Where the clusters percolate", "Where the learners' input changes", "Checks"]
     assert [heading for heading in headings if heading in order] == order
     assert page.locator(".checks li").count() == len(analysis.checks)
-    assert "with spinperc 0." in page.locator(".methods").inner_text()
+    assert f"spinperc {version('spinperc')}" in page.locator(".methods").inner_text()
     assert page.locator(".command").inner_text().startswith("spinperc run study.toml")
     shown = tomllib.loads(page.locator(".study").inner_text())
     assert load_study(shown) == analysis.measurements.study
