@@ -16,7 +16,7 @@ from spinperc_core.observables import OBSERVABLES
 from spinperc_flows.figures.canvas import Plot, house_style
 
 Source = Results | str | Path
-Curve = tuple[str, NDArray, NDArray, NDArray]  # what it adds to its label; x, y and the error
+Curve = tuple[str, NDArray]  # what it adds to its label; and rows of x, y and the error
 
 _OF_A_LINE = ("threshold", "nu")
 
@@ -52,10 +52,10 @@ def compare(
         axes = ax or Plot((5, 3.6), layout="constrained").add_subplot()
         handles, labels = [], []
         for number, (label, curves) in enumerate(drawn):
-            for (suffix, *points), marker in zip(curves, cycle("osD^v"), strict=False):
+            for (suffix, (x, y, error)), marker in zip(curves, cycle("osD^v"), strict=False):
                 look: dict[str, Any] = {"color": f"C{number}", "marker": marker}
                 labels.append((label + suffix).replace("$", r"\$"))  # a name is no formula
-                handles.append(axes.errorbar(*points, label=labels[-1], **look))
+                handles.append(axes.errorbar(x, y, error, label=labels[-1], **look))
         (xlabel, ylabel), *_ = kinds
         axes.set(xlabel=xlabel, ylabel=ylabel)
         axes.legend(handles, labels)
@@ -89,7 +89,7 @@ def _line(label: str, results: Results, quantity: str) -> tuple[tuple[str, str],
     table = table.dropna(subset=quantity).sort_values(table.columns[0])
     points = table[[table.columns[0], quantity, f"{quantity}_total"]].to_numpy(float).T
     ylabel = results.symbols.scan if quantity == "threshold" else "ν"
-    return (results.symbols.across, ylabel), [("", *points)]
+    return (results.symbols.across, ylabel), [("", points)]
 
 
 def _scan(
@@ -109,4 +109,4 @@ def _scan(
 
 def _curves(table: Any, column: str, sizes: list[int]) -> Iterator[Curve]:
     for size, rows in table[table["size"].isin(sizes)].groupby("size"):
-        yield f", L = {size}", *rows[["control", column, f"{column}_error"]].to_numpy().T
+        yield f", L = {size}", rows[["control", column, f"{column}_error"]].to_numpy().T

@@ -7,7 +7,7 @@ from spinperc.api.output_folder import OutputFolder
 from spinperc.api.results import Results, load
 from spinperc_core.errors import InputError
 from spinperc_flows.analysis.choices import Choices
-from spinperc_flows.estimators import analyse
+from spinperc_flows.estimators import Analysis, analyse
 from spinperc_flows.figures.canvas import image
 from spinperc_flows.report import output_of, render
 from spinperc_flows.report.line import line_output, render_line
@@ -17,6 +17,8 @@ from spinperc_flows.study import Study
 
 class Refit(Results):
     """Results that are in memory only, and so have no `folder` or `report`, until `save`."""
+
+    _analysis: Analysis
 
     def __init__(self, source: Results, choices: Choices) -> None:
         if source.scans and choices.threshold is not None:

@@ -24,10 +24,14 @@ from spinperc_flows.results import estimates_table
 from spinperc_flows.study import Study
 from spinperc_flows.study_file import load_study, preset_names
 from spinperc_scaling.checks import Check
-from spinperc_scaling.collapse import collapse
+from spinperc_scaling.corrections import NONE, typical
+from spinperc_scaling.curves import Curves
+from spinperc_scaling.cuts import Cut
 from spinperc_scaling.estimate import Estimate
+from spinperc_scaling.form import Form, Unknowns
+from spinperc_scaling.frame import Frame
 from spinperc_scaling.result import Collapse
-from tests.analysis.synthetic import THRESHOLD, make_study, wrapping_chance
+from tests.analysis.synthetic import NU, THRESHOLD, make_study, wrapping_chance
 from tests.files.helpers import spinperc
 from tests.report.reading import NAME, Page, rows
 
@@ -91,13 +95,18 @@ def test_the_crossing_shows_the_fitted_function_and_marks_the_fitted_points(file
         assert np.allclose(drawn.wrapping_probability, np.interp(drawn["T"], form.x, form.y))
 
 
-def test_the_fitted_function_holds_its_correction_to_scaling():
-    """On exact points it is within one error of the truth, between the points too."""
+def test_the_drawn_function_leaves_the_residuals_of_its_fit():
+    """With a correction to scaling. A twentieth of an error allows for the drawn line's corners."""
     size, x = (each.ravel() for each in np.meshgrid([12, 16, 20, 28], np.linspace(4.2, 4.4, 21)))
-    error = 0.002
-    form = collapse(size, x, wrapping_chance(size, x, 1.0), np.full(len(x), error)).fitted
-    assert np.abs(form.y - wrapping_chance(form.size, form.x, 1.0)).max() < error
-    assert np.abs(form.y - wrapping_chance(form.size, form.x, 0.0)).max() > 5 * error
+    y = wrapping_chance(size, x, 1.0) + np.random.default_rng(0).normal(0, 0.01, len(x))
+    table, unknowns = Curves.of(size, x, y, np.full(len(x), 0.01)), Unknowns(True, True, False)
+    frame = Frame.of(table, THRESHOLD, 1 / NU, 0)
+    cut = Cut.of(table, frame, 12, 1.5)
+    corrected, bare = (Form(frame, unknowns, cut, each).fit() for each in (typical(1), NONE))
+    lines = Form.curves(frame, unknowns, corrected).by_size()
+    pairs = zip(cut.curves.by_size(), lines, strict=True)
+    misses = np.concatenate([(own.y - np.interp(own.x, f.x, f.y)) / own.error for own, f in pairs])
+    assert np.abs(misses - corrected.residuals).max() < 0.05 < np.abs(misses - bare.residuals).max()
 
 
 def test_a_wide_scan_gets_a_view_of_its_transition(files):

@@ -106,7 +106,8 @@ class Panel:
         rows = []
         for trace in self.traces:
             series = {"series": trace.label, "size": trace.size}
-            for x, y, error, fitted in np.broadcast(trace.x, trace.y, trace.error, trace.fitted):
+            columns = map(np.asarray, (trace.x, trace.y, trace.error, trace.fitted))
+            for x, y, error, fitted in np.broadcast(*columns):
                 row = series | {xname: x, yname: y}
                 if np.isfinite(error):
                     row[f"{yname}_error"] = error

@@ -41,7 +41,7 @@ def _marked(traces: list[Trace], forms: Mapping[int, Curves]) -> list[Trace]:
     marked = []
     for trace in traces:
         x, fitted = np.asarray(trace.x), np.zeros(np.shape(trace.x), bool)
-        if trace.size in forms:
+        if trace.size and trace.size in forms:
             fitted = (forms[trace.size].x[0] <= x) & (x <= forms[trace.size].x[-1])
         marked.append(replace(trace, fitted=fitted))
     return marked

@@ -36,7 +36,7 @@ class Output:
 
     @cached_property
     def images(self) -> dict[str, bytes]:
-        files = {}
+        files: dict[str, bytes] = {}
         for chart in self.charts:
             figure = chart.figure()
             files |= {
