@@ -110,7 +110,7 @@ def _roots_chart(evidence: Evidence, found: WrappingResult) -> Chart:
             Trace("L → ∞, with total error", [0.0], [limit.value], [limit.total], accent=True)
         )
         title = _PROBABILITIES[name]
-        panels.append(Panel("1/L", f"root in {symbol}", traces, title, xname="inverse L"))
+        panels.append(Panel("1/L", f"root in {symbol}", traces, title))
     return Chart("roots", panels, evidence.sizes)
 
 

@@ -57,41 +57,33 @@ def empty_tables(count: int) -> tuple[Shorts, Floats]:
 
 
 @kernel
-def whole_filters(filters: Floats, spare_bits: int) -> tuple[NDArray[np.int64], Floats]:
-    """The filters in whole steps, shape (taps, FILTERS), and each filter's step.
-
-    That is the least power of two in whose units all its responses fit the table. It is the
-    running sum of the taps that is rounded, so that errors do not add up over a uniform patch.
-    """
+def filter_steps(filters: Floats, spare_bits: int) -> Floats:
+    """For each filter, the least power of two in whose units all its responses fit the table."""
     taps = filters.reshape(-1, FILTERS)
-    room = (1 << 16 - spare_bits) - len(taps)  # rounding may add a step to each tap
-    whole, steps = np.empty(taps.shape, np.int64), np.empty(FILTERS, np.float32)
+    room = (1 << 16 - spare_bits) - len(taps)  # rounding may add half a step to each tap
+    steps = np.empty(FILTERS, np.float32)
     for f in range(FILTERS):
-        span, exact, rounded = 1e-20, 0.0, 0
+        span = 1e-20
         for tap in range(len(taps)):
             span += abs(taps[tap, f])
         steps[f] = 2.0 ** np.ceil(np.log2(span / room))
-        for tap in range(len(taps)):
-            exact += taps[tap, f] / steps[f]
-            whole[tap, f] = np.int64(np.rint(exact)) - rounded
-            rounded += whole[tap, f]
-    return whole, steps
+    return steps
 
 
 def rounded_filters(filters: Floats) -> Floats:
     """As training sees them. A table holds these exactly."""
-    whole, steps = whole_filters(filters, CORNER_BITS)
-    return (whole.astype(np.float32) * steps).reshape(filters.shape)
+    steps = filter_steps(filters, CORNER_BITS)
+    return np.rint(filters / steps) * steps
 
 
 @kernel
 def tabulate(filters: Floats, spare_bits: int, table: Shorts, units: Floats) -> None:
     """A sum s of the table's entries stands for the response units[0]·s + units[1]."""
-    taps, steps = whole_filters(filters, spare_bits)
+    taps, steps = filters.reshape(-1, FILTERS), filter_steps(filters, spare_bits)
     whole, lowest = np.zeros((len(taps) + 1, 2, _LANES), np.uint16), np.zeros(FILTERS, np.int64)
     for tap in range(len(taps)):
         for f in range(FILTERS):
-            value = taps[tap, f] << spare_bits
+            value = np.int64(np.rint(taps[tap, f] / steps[f])) << spare_bits
             whole[tap, 0, 2 * f] = whole[tap, 1, 2 * f + 1] = value  # at the first, second place
             lowest[f] += min(value, 0)
     for f in range(FILTERS):
