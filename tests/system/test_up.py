@@ -69,6 +69,9 @@ def test_every_port_that_is_named_is_held_from_the_start_and_shared_with_nobody(
 
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
 def test_a_run_from_the_form_leads_to_its_report(up, monkeypatch):
+    quick = deployment(up, "quick")
+    lighter = quick["parameters"]["study"] | {"sizes": [8, 10, 16], "confusion": {"enabled": False}}
+    up.api.patch(f"/deployments/{quick['id']}", json={"parameters": {"study": lighter}})
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
@@ -119,11 +122,11 @@ def test_a_run_from_the_form_leads_to_its_report(up, monkeypatch):
         # Whatever the page held, it could reach neither the UI's login nor the API.
         assert page.evaluate("window.origin") == "null"
         assert page.evaluate("fetch('/api/health').then(() => 'sent', () => 'no')") == "no"
-        for address in ("'data:text/csv,1'", "URL.createObjectURL(new Blob(['1']))"):
+        downloaded = {}
+        for name in ("wrapping.pdf", "wrapping.csv"):
             with page.expect_download() as download:
-                link = f"{{href: {address}, download: 'table.csv'}}"
-                page.evaluate(f"Object.assign(document.createElement('a'), {link}).click()")
-            assert download.value.path().read_text() == "1"
+                page.locator(f"a[download='{name}']").first.click()
+            downloaded[name] = download.value.path().read_bytes()
         assert all(url.startswith((up.addresses["ui"], "data:", "blob:")) for url in requested)
         assert httpx.get(page.url, trust_env=False).status_code == 401
 
@@ -132,6 +135,8 @@ def test_a_run_from_the_form_leads_to_its_report(up, monkeypatch):
             assert len(files.namelist()) == len(entry.files)
             stored = catalog.get_file(up.store, entry.files["report.html"])
             assert files.read(f"spinperc-{entry.id}/report.html") == stored
+            for path in ("figures/wrapping.pdf", "tables/wrapping.csv"):
+                assert files.read(f"spinperc-{entry.id}/{path}") == downloaded[path.split("/")[1]]
 
     assert progress_of(up, run)["data"] == 100
     named = {"task_runs": {"name": {"any_": ["sample L=16 T=4.47", "dann L=16"]}}}
