@@ -88,7 +88,7 @@ class _Pool(urllib3.PoolManager):
     urllib3 gives each write the time meant for connecting, and makes one write of all the bytes.
     """
 
-    def urlopen(self, method: str, url: str, redirect: bool = True, **options: Any) -> Any:
+    def urlopen(self, method: str, url: str, redirect: bool = True, **options: Any) -> Any:  # type: ignore[override]
         if (body := options.get("body")) and isinstance(body, bytes):
             whole, starts = memoryview(body), range(0, len(body), _PIECE_BYTES)
             pieces = [whole[start : start + _PIECE_BYTES] for start in starts]
