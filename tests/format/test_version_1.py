@@ -25,6 +25,8 @@ from spinperc_flows.study import Study
 from spinperc_flows.study_file import load_study
 from spinperc_sampler import service, storage
 
+ROUNDING = 1e-3  # in a probability: filters of version 1 are rounded to 16 bits when they serve
+
 
 @pytest.fixture
 def expected(home):
@@ -51,7 +53,7 @@ def test_lattices_come_back_as_they_went_in(expected, store, tmp_path, name):
 def test_the_studys_model_predicts_as_it_did(expected):
     found = spinperc.classify(expected["classified"], model="old").probability
     assert np.ptp(found) > 0.5
-    assert np.allclose(found, expected["probability"], atol=1e-4)
+    assert np.allclose(found, expected["probability"], atol=ROUNDING)
 
 
 def test_the_studys_model_gives_no_phase_to_the_unlike_and_serves_without_its_data(expected, store):
@@ -62,7 +64,7 @@ def test_the_studys_model_gives_no_phase_to_the_unlike_and_serves_without_its_da
         store.delete(key)
     model = Library(store).model(find_version(store, "old"), chequered.geometry.shape)
     found, _ = model.classify(pack(expected["classified"]), mask=False)
-    assert np.allclose(found, expected["probability"], atol=1e-4)
+    assert np.allclose(found, expected["probability"], atol=ROUNDING)
 
 
 def test_the_studys_report_and_observables_open(expected, store, tmp_path):

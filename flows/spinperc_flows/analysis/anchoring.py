@@ -18,7 +18,7 @@ def fit_anchor(anchor: Anchor, tables: list[Table], sizes: list[int]) -> RootFit
     for size in sizes:
         own = [table for table in tables if size in table.get("wrap_any", {})]
         x = np.concatenate([table["wrap_any"][size].x for table in own])
-        counts = np.concatenate([table["wrap_any"][size].counts for table in own])
+        counts = np.concatenate([table["wrap_any"][size].counts for table in own], dtype=float)
         for name, level in anchor.levels.items():
             chances = np.hstack([_chances(anchor, table, name, size) for table in own])
             with suppress(NoEstimateError):

@@ -39,7 +39,9 @@ def _peaks_and_tables(
     evidence: Evidence, found: ConfusionResult
 ) -> tuple[list[dict[str, Any]], dict[str, Rows]]:
     """Each peak's controls are taken from the part of the scan that is nearest to it."""
-    study, peaks, tables = evidence.study, [], {}
+    study = evidence.study
+    peaks: list[dict[str, Any]] = []
+    tables: dict[str, Rows] = {}
     places = [track.crossings[max(track.crossings)].value for track in found.tracks]
     borders = [-np.inf, *((a + b) / 2 for a, b in pairwise(places)), np.inf]
     for track, between in zip(found.tracks, pairwise(borders), strict=False):

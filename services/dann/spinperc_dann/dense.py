@@ -6,6 +6,7 @@ multiple of 4, and lattices to multiples of 4 and 5.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spinperc_core.jit import inline, kernel
 from spinperc_core.simd import Vector, broadcast, load, store
@@ -145,7 +146,7 @@ def adam(state: Floats, start: int, gradient: Floats, rate: float) -> None:
 def backward(
     pooled: Floats, norm: Floats, state: Floats, by_hidden: Floats, rate: float,
     tile: Floats, by_tile: Floats, by_dense: Floats, upstream: Floats,
-) -> Floats:  # fmt: skip
+) -> NDArray[np.float64]:  # fmt: skip
     """Take Adam's step in the kernel, and fill `upstream` with the gradient before the ReLU.
 
     Returns the gradient in `norm`. The three arrays before `upstream` are scratch.
