@@ -129,13 +129,21 @@ def test_steps_that_drift_are_extrapolated_with_their_power_and_collapsed_about_
     assert (dann.collapse.threshold, dann.collapse.min_size) == (dann.threshold, 12)
 
 
-def test_where_each_member_searches_their_whole_spread_is_the_error():
-    def errors(search):
-        found = analyse(measure(make_study(dann={"search": search}), spread=0.01))["dann"]
-        return np.array([each.error for each in found.extrapolation.crossings.values()])
-
-    # The five members' standard deviation against the error of their mean, to the bootstrap's 15%.
-    assert (errors("paper") / errors("steepest")).mean() == pytest.approx(2, rel=0.15)
+def test_where_each_member_searches_their_whole_spread_is_the_error(measurements):
+    """Two members end 0.4 apart, which is many steps of the grid."""
+    rng, fits = np.random.default_rng(0), []
+    for size in measurements.study.sizes:
+        low, high = (evaluation(rng, measurements.study, size, 1, 0, x) for x in (-0.3, 0.1))
+        outputs = {
+            x: Blocks(own.counts, own.sums | {"p1": high.outputs[x].sums["p0"]})
+            for x, own in low.outputs.items()
+        }
+        fits.append(DannFit(size, replace(low, outputs=outputs), []))
+    study = make_study(dann={"search": "paper"})
+    found = analyse(replace(measurements, study=study, dann=fits))["dann"]
+    for crossing in found.extrapolation.crossings.values():
+        assert (crossing.value, crossing.error) == pytest.approx((STEP - 0.1, 0.2), abs=0.01)
+    assert found.threshold.error > 0.2
 
 
 @pytest.mark.parametrize(("offset", "words"), [(0, "added nothing to the midpoint"), (1, "moved")])

@@ -13,6 +13,7 @@ from spinperc_flows.analysis.learner import (
     Others,
     Variant,
     extrapolate_crossings,
+    extrapolate_places,
     systematic,
     why_absent,
 )
@@ -28,6 +29,8 @@ from spinperc_scaling.curves import Floats
 from spinperc_scaling.diagnosis import check_statistics
 from spinperc_scaling.estimate import Estimate, NoEstimateError
 from spinperc_scaling.result import Collapse
+
+_RANGES = "labelled ranges"  # as a source of systematic error
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def estimate_dann(study: Study, fits: list[DannFit], observables: Table) -> Dann
     others: dict[tuple[str, str], dict[int, Series]] = {}
     for fit in fits:
         for alternative in fit.alternatives:
-            key = "labelled ranges", alternative.choice
+            key = _RANGES, alternative.choice
             others.setdefault(key, {})[fit.size] = _mean_output(study, fit.size, alternative)
     try:
         ranges = {size: (curve.x[0], curve.x[-1]) for size, curve in curves.items()}
@@ -74,7 +77,10 @@ def estimate_dann(study: Study, fits: list[DannFit], observables: Table) -> Dann
             require_transition(study, observables, ranges)
     except NoEstimateError as error:
         return DannResult(Extrapolation(missing=untrained, reason=str(error)), curves)
-    extrapolation = extrapolate_crossings(study, curves, 0.5, others)
+    if study.dann.walks:
+        extrapolation = _extrapolate_members(study, fits)
+    else:
+        extrapolation = extrapolate_crossings(study, curves, 0.5, others)
     extrapolation = replace(extrapolation, missing=extrapolation.missing | untrained)
     if not extrapolation.threshold:
         return DannResult(extrapolation, curves)
@@ -93,11 +99,53 @@ def controls_of(study: Study, fits: list[DannFit], observables: Table) -> Contro
     }
     for fit in fits:
         if fit.without_adversary:
-            curve = _mean_output(study, fit.size, fit.without_adversary)
             with suppress(NoEstimateError):
-                (root,) = zero_crossing(curve.x, curve.values[:1] - 0.5)
-                controls[NO_ADVERSARY][fit.size] = float(root)
+                place = _crossing(study, fit.size, fit.without_adversary)
+                controls[NO_ADVERSARY][fit.size] = float(place[0])
     return controls
+
+
+def _crossing(study: Study, size: int, evaluation: DannEvaluation) -> Floats:
+    """The resampled T(L).
+
+    Where each member found its own ranges, it is the mean of their crossings, and a replica is one
+    member. A search that ends where its seed leads has that spread as its error, however many
+    searches are averaged.
+    """
+    if not study.dann.walks:
+        curve = _mean_output(study, size, evaluation)
+        return zero_crossing(curve.x, curve.values - 0.5)
+    members = resample(evaluation.outputs, study.seed, size, study.system.shares_samples).values()
+    crossings = np.array([zero_crossing(each.x, each.values - 0.5) for each in members]).T
+    return (crossings * _one_member_each(study, size, len(members))).mean(axis=1)
+
+
+def _one_member_each(study: Study, size: int, count: int) -> Floats:
+    """Weights as from `resampling.weights`, with which each replica is a single member."""
+    drawn = stream("members", study.seed, size).permutation(REPLICAS) % count
+    return np.vstack([np.ones(count), count * np.eye(count)[drawn]])
+
+
+def _extrapolate_members(study: Study, fits: list[DannFit]) -> Extrapolation:
+    places, missing = {}, {}
+    moved: dict[tuple[str, str], list[float]] = {}
+    for fit in fits:
+        if not fit.ensemble:
+            continue
+        try:
+            own, *others = (
+                _crossing(study, fit.size, e) for e in (fit.ensemble, *fit.alternatives)
+            )
+        except NoEstimateError:
+            missing[fit.size] = "the output of some network does not cross 0.5"
+            continue
+        if not np.isfinite(own).all():
+            missing[fit.size] = "some points have too few lattices to give an error"
+            continue
+        places[fit.size] = own
+        for alternative, place in zip(fit.alternatives, others, strict=True):
+            moved.setdefault((_RANGES, alternative.choice), []).append(place[0])
+    return replace(extrapolate_places(study, places, moved), missing=missing)
 
 
 def heaviest_nu(fit: Collapse) -> float:
@@ -117,18 +165,14 @@ def _allow_for_ranges(study: Study, observables: Table, found: Extrapolation) ->
 
 
 def _mean_output(study: Study, size: int, evaluation: DannEvaluation) -> Series:
-    """Replicas redraw the members as well as the blocks, so errors include training noise.
-
-    Where each member found its own ranges, a replica is one member. A search that ends where its
-    seed leads has that spread as its error, however many searches are averaged.
-    """
-    shared = study.system.shares_samples
-    members = list(resample(evaluation.outputs, study.seed, size, shared).values())
+    """Replicas redraw the members as well as the blocks, so errors include training noise."""
+    members = list(
+        resample(evaluation.outputs, study.seed, size, study.system.shares_samples).values()
+    )
     outputs = np.stack([member.values for member in members], axis=-1)
     count = len(members)
     if study.dann.walks:
-        drawn = stream("members", study.seed, size).permutation(REPLICAS) % count
-        outputs[1:] *= count * np.eye(count)[drawn, None]
+        outputs *= _one_member_each(study, size, count)[:, None]
     elif count > 1:
         outputs *= weights(count, study.seed, size, "members")[:, None]
     return members[0].replaced(outputs.mean(axis=-1), 1 / (members[0].counts + 1))
