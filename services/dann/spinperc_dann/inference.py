@@ -8,9 +8,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from spinperc_core.jit import kernel
+from spinperc_core.jit import inline, kernel
 from spinperc_core.lattice import Lattices
-from spinperc_core.simd import broadcast, load, nonzero_lanes, reinterpret, store, trailing_zeros
+from spinperc_core.simd import (
+    Vector,
+    broadcast,
+    load,
+    nonzero_lanes,
+    reinterpret,
+    store,
+    trailing_zeros,
+)
 from spinperc_core.threads import checkpoint
 from spinperc_dann.convolution import (
     Bytes,
@@ -25,8 +33,9 @@ from spinperc_dann.vectors import Floats, aligned_floats, maximum, multiply_add
 from spinperc_dann.weights import FILTERS, HIDDEN, Weights, normalisation
 
 _PAIRS = HIDDEN // 2
-_TILE = 256  # rows of the dense kernel that a block of lattices uses while they are in the cache
 _BLOCK, _CELLS = 64, 64  # lattices and cells whose features are made at a time
+
+Four = tuple[Vector, Vector, Vector, Vector]  # the 50 units, in the order of `_paired`
 
 
 class Extractor:
@@ -83,8 +92,8 @@ def logistic(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def unpacked(lattices: Lattices) -> Iterator[Bytes]:
-    """As 0/1, a few megabytes at a time."""
-    step = max(16, (1 << 21) // lattices.sites)
+    """As 0/1, a few megabytes or one block at a time."""
+    step = max(_BLOCK, (1 << 21) // lattices.sites)
     for start in range(0, len(lattices), step):
         checkpoint()
         yield lattices[start : start + step].mask().view(np.uint8)
@@ -145,29 +154,66 @@ def _convolve(
             store(out, cell * FILTERS, maximum(multiply_add(value, scale, shift), zero))
 
 
+@inline
+def _load_four(sums: Floats) -> Four:
+    return load(sums, 0), load(sums, 16), load(sums, 32), load(sums, 48)
+
+
+@inline
+def _store_four(sums: Floats, four: Four) -> None:
+    for i in range(4):
+        store(sums, 16 * i, four[i])
+
+
+@inline
+def _row(dense: NDArray[np.uint32], row: int) -> Four:
+    left, right = load(dense, row * _PAIRS), load(dense, row * _PAIRS + 16)
+    return (
+        reinterpret(left & 0xFFFF0000, np.float32),
+        reinterpret(right & 0xFFFF0000, np.float32),
+        reinterpret(left << 16, np.float32),
+        reinterpret(right << 16, np.float32),
+    )
+
+
+@inline
+def _add_times(total: Four, row: Four, feature: float) -> Four:
+    value = broadcast(feature)
+    return (
+        multiply_add(row[0], value, total[0]),
+        multiply_add(row[1], value, total[1]),
+        multiply_add(row[2], value, total[2]),
+        multiply_add(row[3], value, total[3]),
+    )
+
+
 @kernel
 def _multiply(features: Floats, cells: int, dense: NDArray[np.uint32], sums: Floats) -> None:
-    """sums += features · dense, reading only the rows that ReLU has not switched off."""
-    width = cells * FILTERS
-    for start in range(0, width, _TILE):
-        for lattice in range(len(features)):
-            own, out = features[lattice], sums[lattice]
-            s0, s1, s2, s3 = load(out, 0), load(out, 16), load(out, 32), load(out, 48)
-            for first in range(start, min(start + _TILE, width), 64):
-                active = np.uint64(0)
-                for i in range(0, min(64, width - first), 16):
-                    lanes = reinterpret(load(own, first + i), np.uint32)
-                    active |= nonzero_lanes(lanes) << np.uint64(i)
-                while active:
-                    row = np.uint64(first + trailing_zeros(active))
-                    active &= active - np.uint64(1)
-                    value, place = broadcast(own[row]), row * np.uint64(_PAIRS)
-                    left, right = load(dense, place), load(dense, place + np.uint64(16))
-                    s0 = multiply_add(reinterpret(left & 0xFFFF0000, np.float32), value, s0)
-                    s1 = multiply_add(reinterpret(right & 0xFFFF0000, np.float32), value, s1)
-                    s2 = multiply_add(reinterpret(left << 16, np.float32), value, s2)
-                    s3 = multiply_add(reinterpret(right << 16, np.float32), value, s3)
-            store(out, 0, s0)
-            store(out, 16, s1)
-            store(out, 32, s2)
-            store(out, 48, s3)
+    """sums += features · dense.
+
+    Four lattices share the unpacking of each row. One that is left over reads only the rows that
+    ReLU has not switched off, which gives the same bits.
+    """
+    width, shared = cells * FILTERS, len(features) // 4 * 4
+    for i in range(0, shared, 4):
+        a, b = _load_four(sums[i]), _load_four(sums[i + 1])
+        c, d = _load_four(sums[i + 2]), _load_four(sums[i + 3])
+        own = features[i : i + 4]
+        for place in range(width):
+            row = _row(dense, place)
+            a, b = _add_times(a, row, own[0, place]), _add_times(b, row, own[1, place])
+            c, d = _add_times(c, row, own[2, place]), _add_times(d, row, own[3, place])
+        for j, total in enumerate((a, b, c, d)):
+            _store_four(sums[i + j], total)
+    for i in range(shared, len(features)):
+        total, alone = _load_four(sums[i]), features[i]
+        for first in range(0, width, 64):
+            active = np.uint64(0)
+            for j in range(0, min(64, width - first), 16):
+                lanes = reinterpret(load(alone, first + j), np.uint32)
+                active |= nonzero_lanes(lanes) << np.uint64(j)
+            while active:
+                place = first + trailing_zeros(active)
+                active &= active - np.uint64(1)
+                total = _add_times(total, _row(dense, place), alone[np.uint64(place)])
+        _store_four(sums[i], total)
