@@ -12,6 +12,9 @@ from spinperc_core.rpc.server import Service
 from spinperc_core.settings import load_settings
 from spinperc_core.store import open_store
 
+# Tests run side by side, and idle BLAS threads of the commands that they start would spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

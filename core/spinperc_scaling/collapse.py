@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from spinperc_core.errors import InputError
 from spinperc_scaling import corrections, diagnosis, pilot
 from spinperc_scaling.averaging import Average, average, criterion
+from spinperc_scaling.blas import one_blas_thread
 from spinperc_scaling.checks import Advice, Check, WithheldError
 from spinperc_scaling.crossing import last_crossing, size_crossings
 from spinperc_scaling.curves import Curves, Floats
@@ -120,6 +121,7 @@ def collapse_table(curves: Curves, options: Options, advice: Advice) -> Collapse
     return replace(fit, checks=[Check("errors", True, noise, detail), *checks])
 
 
+@one_blas_thread()
 def collapse_curves(
     curves: Curves, options: Options, advice: Advice, replicas: Floats | None = None
 ) -> Collapse:

@@ -191,19 +191,6 @@ class System:
         fixed = self._fixed_in_words()
         return f"{subject}{place}, at {', '.join(fixed)}" if fixed else f"{subject}{place}"
 
-    def title(self) -> str:
-        """The system in words, with the parameters that are fixed."""
-        study, geometry = self.study, self.cluster_geometry
-        words = self._imports_in_words() if study.imported else self.model.title
-        if self.kind.thermal:
-            clusters = "Fortuin–Kasteleyn" if study.clusters == "fk" else "geometric"
-            words = f"{clusters} clusters of the {words}"
-        words = f"{words[0].upper()}{words[1:]} on the {geometry.lattice} lattice"
-        fixed = self._fixed_in_words()
-        if geometry.neighbours:
-            fixed.append(f"{study.neighbours} neighbours")
-        return f"{words}, with {', '.join(fixed)}" if fixed else words
-
     def _imports_in_words(self) -> str:
         """No file proves which model made it, so none is named."""
         what = self.model.title

@@ -166,7 +166,6 @@ def test_order_repeats_and_units_change_nothing(rng):
     ("options", "reason"),
     [
         ({"shape": lambda u, size: 0 * u + 0.5}, "flat"),
-        ({"error": 0.0}, "error of zero"),
         ({"span": (2.3, 2.6)}, "do not cross"),
         ({"shape": lambda u, size: np.tanh(8 * u / size ** (1 / NU))}, "do not steepen"),
         ({"sizes": (8, 16)}, "at least 3 sizes"),

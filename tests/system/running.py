@@ -21,6 +21,7 @@ FIELDS = {
     "scan": "{start = 3.4, stop = 5.6, step = 0.2}",
     "refine": "[]",
     "dann": "{members = 2, steps = 60, batch_size = 32}",
+    "confusion.enabled": "false",  # test_models.py has it
 }
 STUDY = ["quick", *(f"--set={key}={value}" for key, value in FIELDS.items())]
 

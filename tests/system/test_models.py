@@ -1,4 +1,4 @@
-"""A plug-in and a phase diagram, through the command and the real stack."""
+"""A plug-in, through the command and the real stack."""
 
 import json
 import shutil
@@ -18,14 +18,6 @@ samples = 1000
 scan = { start = 1.3, stop = 2.3, step = 0.0625 }
 dann = { members = 2, steps = 60, batch_size = 32 }
 """
-LINE = """
-lattice = "honeycomb"
-clusters = "fk"
-sizes = [6, 12, 24]
-samples = 500
-scan = { start = 1.6, stop = 2.2, step = 0.075 }
-across = { parameter = "field", values = [50, 1] }
-"""
 
 
 def test_a_plugin_gets_the_store_every_estimator_and_the_report(machine):
@@ -39,6 +31,8 @@ def test_a_plugin_gets_the_store_every_estimator_and_the_report(machine):
     assert estimates["thermal"]["threshold"]["error"] < 0.02
     assert estimates["pca"]["pearson"] > 0.99
     assert all(size["crossing"] for size in estimates["dann"]["sizes"][1:])
+    assert abs(estimates["confusion"]["peaks"][0]["sizes"][-1]["crossing"]["value"] - 1.69) < 0.15
+    assert "adversary moved" in estimates["dann"]["added"]
 
     machine.spinperc("export", "study", "--what", "lattices", "--what", "masks", "--out", "kept")
     assert set(np.load(machine.folder / "kept/lattices/L8_T2.3.npz")["spins"].flat) == {-1, 0, 1}
@@ -48,16 +42,3 @@ def test_a_plugin_gets_the_store_every_estimator_and_the_report(machine):
     code = "print(spinperc.classify(np.load('masks.npy'), 'study', mask=True).probability.tolist())"
     printed = machine.python(f"import numpy as np, spinperc; {code}")
     assert [p > 0.5 for p in json.loads(printed)] == [True] * 4 + [False] * 4
-
-
-def test_a_phase_diagram_has_a_line_and_a_report_for_each_scan(machine):
-    (machine.folder / "line.toml").write_text(LINE)
-    printed = machine.spinperc("run", "line.toml", "--out", "out").stdout
-    assert printed.startswith("Answer: a line of thresholds in T, found at 2 of 2 values of H.")
-    strong, weak = (Estimate(**row["threshold"]) for row in machine.results()["line"])
-    assert abs(pull(strong, -2 / np.log(2 * np.sin(np.pi / 18)))) < 3  # bond percolation
-    assert 1.5187 < weak.value < strong.value
-    for path in ("figures/line.pdf", "tables/line.csv", "scans/2/report.html"):
-        assert (machine.folder / "out" / path).exists()
-    machine.spinperc("export", "line", "--what", "observables", "--out", "kept")
-    assert (machine.folder / "kept/observables/L6_T1.9_H50.0.csv").exists()

@@ -8,6 +8,7 @@ import pandas
 import pytest
 
 import spinperc
+from spinperc_core.store import catalog
 from tests.report.reading import chromium, cut_off, needs_chromium, unfold
 from tests.system.running import Machine
 
@@ -21,6 +22,8 @@ def folder(tmp_path_factory, cache):
     with Machine(tmp_path_factory.mktemp("notebook"), cache) as machine:
         machine.env["MPLBACKEND"] = "agg"
         machine.python("\n".join([*code, "refitted.tables['line'].to_csv('refitted.csv')"]))
+        (entry,) = (each for each in catalog.entries(machine.store) if each.kind == "study")
+        machine.spinperc("export", entry.name, "--what", "observables", "--out", "kept")
     return machine.folder
 
 
@@ -35,6 +38,8 @@ def test_its_line_ends_at_bond_percolation_and_can_be_refitted(folder):
     (axes,) = spinperc.compare([results]).axes
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("H", "T")
     assert (folder / "kertesz.pdf").exists()
+    assert (folder / "kertesz/scans/2/report.html").exists()
+    assert list((folder / "kept/observables").glob("L*_T*_H10.0.csv"))
 
 
 @needs_chromium

@@ -12,12 +12,12 @@ from tests.fss.synthetic import pull
 from validation.coverage import run, shares, shortfalls
 from validation.designs import design
 from validation.measuring import measure
-from validation.systems import ISING_2D, OTHER_MODELS, SYSTEMS
+from validation.systems import DEVELOPMENT, HELD_OUT, ISING_2D, SYSTEMS
 
 
 @pytest.fixture(scope="module")
 def outcomes():
-    systems = [system for system in SYSTEMS if system.half != OTHER_MODELS]
+    systems = [system for system in SYSTEMS if system.half in (DEVELOPMENT, HELD_OUT)]
     return [run(system, design(system, n, 10**7)) for system in systems for n in (0, 1, 4)]
 
 

@@ -95,7 +95,9 @@ def _check_chains(points: list[Point], x: str) -> Check:
     detail = (
         f"the autocorrelation time τ_int is up to {tau} samples{where}, which the errors include"
     )
-    return Check.of("independence", tau.value <= LONG_TAU, tau.value, detail, _CLUSTER_UPDATES)
+    # It is the longest of many noisy ones, so it must pass the limit by two of its errors.
+    passed = tau.value <= LONG_TAU * (1 + 2 * tau.error / tau.value)
+    return Check.of("independence", passed, tau.value, detail, _CLUSTER_UPDATES)
 
 
 def _check_warm_up(points: list[Point], x: str) -> Check:

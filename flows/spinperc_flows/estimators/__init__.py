@@ -13,6 +13,7 @@ from spinperc_flows.analysis.order import CONTINUOUS, FIRST, Order, examine_orde
 from spinperc_flows.analysis.resampling import Series, curves_of
 from spinperc_flows.estimators.base import Estimator, Evidence, Finding
 from spinperc_flows.measurements import Measurements
+from spinperc_scaling.blas import one_blas_thread
 from spinperc_scaling.checks import Check
 from spinperc_scaling.estimate import Estimate
 
@@ -56,6 +57,7 @@ class Analysis:
         return self.findings[estimator].result
 
 
+@one_blas_thread()
 def analyse(measured: Measurements, choices: Choices = FREE) -> Analysis:
     """The same measurements always give the same analysis."""
     measurements, checks, objection = check_samples(choices.kept(measured))

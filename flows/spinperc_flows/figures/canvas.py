@@ -14,11 +14,14 @@ from PIL import Image
 DPI = 150
 
 _STYLE = {
-    "font.size": 9,
-    "axes.titlesize": 9,
+    # Embedding DejaVu in a PDF takes longer than drawing the figure.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
+    "font.size": 10,
+    "axes.titlesize": 10,
     "axes.titlelocation": "left",
     "axes.formatter.useoffset": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": 9,
     "legend.frameon": False,
     "xtick.direction": "in",
     "ytick.direction": "in",
