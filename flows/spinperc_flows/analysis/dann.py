@@ -148,7 +148,7 @@ def _extrapolate_members(study: Study, fits: list[DannFit]) -> Extrapolation:
     return replace(extrapolate_places(study, places, moved), missing=missing)
 
 
-def heaviest_nu(fit: Collapse) -> float:
+def _heaviest_nu(fit: Collapse) -> float:
     return max(fit.stability, key=lambda trial: trial.weight).nu
 
 
@@ -201,7 +201,7 @@ def _collapse(
     for source, points, threshold in refits:
         refit = collapse_curves(points, replace(options, threshold=threshold), advice)
         # One that finds no collapse at all leaves ν wholly open.
-        variants.append(Variant(source, "", heaviest_nu(refit) if refit.stability else 0))
+        variants.append(Variant(source, "", _heaviest_nu(refit) if refit.stability else 0))
     nu = fit.nu.widened(systematic(fit.nu.value, variants))
     check = check_statistics(nu, advice)
     if not check.passed:  # more samples would not mend it

@@ -64,6 +64,11 @@ def _chart(evidence: Evidence, found: ConfusionResult) -> Chart:
     symbol = evidence.study.system.symbol
     label = f"change of the input for each unit of {symbol}"
     panels = [Panel(symbol, label, size_traces(found.curves), "Indicator", yname="indicator")]
+    largest = found.curves[max(found.curves)]
+    high = largest.x[largest.y > largest.y.max() / 5]
+    if found.tracks and 0 < np.ptp(high) < np.ptp(largest.x) / 3:
+        traces = size_traces(found.curves, between=(high[0], high[-1]))
+        panels.append(replace(panels[0], traces=traces, title="Where it is high"))
     for track in found.tracks:
         panels += extrapolation_panels(track, symbol)
     return Chart("confusion", panels, evidence.sizes)

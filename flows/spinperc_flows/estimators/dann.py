@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from spinperc_flows.analysis.controls import what_it_added
-from spinperc_flows.analysis.dann import DannResult, controls_of, estimate_dann, heaviest_nu
+from spinperc_flows.analysis.dann import DannResult, controls_of, estimate_dann
 from spinperc_flows.analysis.learner import Extrapolation
 from spinperc_flows.estimators.base import Estimator, Evidence, Finding
 from spinperc_flows.estimators.learners import details_and_tables, extrapolation_panels
 from spinperc_flows.figures.chart import Chart, Panel, size_traces, wide_rows
 from spinperc_flows.figures.panels import collapse_panels
 from spinperc_scaling.estimate import Estimate
+from spinperc_scaling.result import Collapse
 
 
 def estimate(evidence: Evidence) -> Finding:
@@ -50,19 +51,21 @@ def _chart(evidence: Evidence, dann: DannResult) -> Chart:
     panels = [
         Panel(symbol, label, traces, "Output on held-out lattices", level=0.5),
         *extrapolation_panels(dann.extrapolation, symbol),
-        *_collapse_panels(dann, symbol, label),
+        *_collapse_panels(dann, symbol, label, high - low),
     ]
     return Chart("dann", panels, evidence.sizes)
 
 
-def _collapse_panels(dann: DannResult, symbol: str, label: str) -> list[Panel]:
-    """If ν is withheld, the best attempt is still drawn, so that the reader sees why."""
-    fit = dann.collapse
-    if fit.nu or not fit.stability:
-        return list(collapse_panels(dann.curves, fit, symbol, label))
-    attempt = replace(fit, nu=Estimate(heaviest_nu(fit), 0))
+def _collapse_panels(dann: DannResult, symbol: str, label: str, window: float) -> list[Panel]:
+    """If the collapse gives no ν, that of the extrapolation is tried, so that the reader sees why."""
+    law = dann.extrapolation.line
+    if dann.nu or not law:
+        return list(collapse_panels(dann.curves, dann.collapse, symbol, label))
+    attempt = Collapse(
+        dann.threshold, Estimate(1 / law.power, 0), window=window, min_size=min(dann.curves)
+    )
     panels = collapse_panels(dann.curves, attempt, symbol, label)
-    return [replace(panel, title="The best collapse, which gives no ν") for panel in panels]
+    return [replace(panel, title="Scaled with the ν of (b); no ν is found") for panel in panels]
 
 
 ESTIMATOR = Estimator("Domain-adversarial network", 4, estimate)
