@@ -57,7 +57,7 @@ def _chart(evidence: Evidence, dann: DannResult) -> Chart:
 
 
 def _collapse_panels(dann: DannResult, symbol: str, label: str, window: float) -> list[Panel]:
-    """If the collapse gives no ν, that of the extrapolation is tried, so that the reader sees why."""
+    """If the collapse gives no ν, the extrapolation's is tried, so that the reader sees why."""
     law = dann.extrapolation.line
     if dann.nu or not law:
         return list(collapse_panels(dann.curves, dann.collapse, symbol, label))
