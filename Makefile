@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := core services flows spinperc
 
-.PHONY: run test lint validate bench test-gpu bench-gpu protos constraints
+.PHONY: run test test-slow lint validate bench test-gpu bench-gpu protos constraints
 
 run: $(INSTALLED) .venv/kernels
 	$(BIN)/spinperc run
 
 test: $(INSTALLED) .venv/kernels
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
+
+test-slow: $(INSTALLED) .venv/kernels
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -11,7 +11,6 @@ from pathlib import Path
 from benchmarks.harness import Row
 
 STAGES = (
-    "digits",
     "sampling",
     "models",
     "clusters",

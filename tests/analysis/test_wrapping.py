@@ -51,6 +51,7 @@ def test_exponents_that_break_hyperscaling_are_widened():
     assert finding.estimates["gamma_over_nu"].total > 0.08
 
 
+@pytest.mark.slow
 def test_few_blocks_bias_neither_chi2_nor_the_error():
     """With 8 blocks, weights from each point's own error would make χ²/dof 7/5."""
     rng = np.random.default_rng(2)

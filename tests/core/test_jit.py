@@ -45,12 +45,14 @@ def run_read_only(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_only_the_first_process_compiles(run_read_only, tmp_path):
     first, second = (run_read_only("-c", PROGRAM).stdout for _ in range(2))
     assert "bonds: 16" in first and f"data saved to '{tmp_path / 'tmp'}" in first
     assert "bonds: 16" in second and "data loaded" in second and "data saved" not in second
 
 
+@pytest.mark.slow
 def test_a_folder_that_others_can_write_to_is_no_cache(run_read_only, tmp_path):
     shared = tmp_path / "tmp" / f"spinperc-kernels-{os.getuid()}"
     shared.mkdir()
@@ -59,6 +61,7 @@ def test_a_folder_that_others_can_write_to_is_no_cache(run_read_only, tmp_path):
     assert not list(shared.iterdir())
 
 
+@pytest.mark.slow
 def test_commands_work_or_say_that_the_store_needs_a_home(run_read_only, tmp_path):
     sample = ["-m", "spinperc", "sample", "--size", "4", "--probability", "0.5", "--count", "2"]
     assert run_read_only(*sample, "--out", "sites.npy").returncode == 0

@@ -69,6 +69,7 @@ def test_control_points_that_are_not_offered_together_leave_it_empty(sampler, co
     assert count.filled == 0
 
 
+@pytest.mark.slow
 def test_a_running_study_offers_each_size_before_it_asks_for_its_points(
     sampler, monkeypatch, tmp_path
 ):

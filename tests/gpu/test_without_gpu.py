@@ -38,6 +38,7 @@ def test_the_kernel_in_the_simulator():
     run_device_tests(NUMBA_ENABLE_CUDASIM="1")
 
 
+@pytest.mark.slow
 def test_the_kernel_compiled_for_the_cpu():
     quick = "not (agrees_with or large_square) or 12-4.5115-0-auto"
     run_device_tests("-p", "tests.gpu.on_cpu", "-k", quick)

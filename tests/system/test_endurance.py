@@ -32,6 +32,7 @@ def sampler(tmp_path_factory, cache):
         yield call, *machine.processes("serve", "sampler")
 
 
+@pytest.mark.slow
 def test_memory_and_open_files_stay_flat_over_10000_calls(sampler):
     call, process = sampler
 

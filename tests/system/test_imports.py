@@ -1,10 +1,12 @@
 """From a user's files to a report that calls them what they are."""
 
 import numpy as np
+import pytest
 
 import spinperc
 
 
+@pytest.mark.slow
 def test_open_boxes_of_labels_make_a_study(machine):
     random, temperatures, spanning = np.random.default_rng(0), np.repeat([1.0, 2, 3, 4], 32), []
     for size in (4, 6, 8):

@@ -143,6 +143,7 @@ def reachable(store):
         return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "victim", ["sampler", "clusters", "minio", "pca", "dann", "flow", "spinperc run"]
 )
@@ -152,6 +153,7 @@ def test_after_kill_9_nothing_finished_is_made_again(killed, victim):
     assert before == {key: killed.after[key] for key in before}
 
 
+@pytest.mark.slow
 def test_a_killed_study_through_minio_equals_the_undisturbed_one(killed, undisturbed):
     assert killed.results() == undisturbed.results()
 
@@ -161,6 +163,7 @@ def contents(machine):
     return {key: store.get(key) for folder in DATA for key, _ in store.list(folder)}
 
 
+@pytest.mark.slow
 def test_damaged_objects_are_noticed_and_remade(machine, undisturbed):
     shutil.copytree(undisturbed.home / "store", machine.home / "store")
     store, whole = machine.store, contents(machine)
@@ -181,6 +184,7 @@ def test_damaged_objects_are_noticed_and_remade(machine, undisturbed):
     assert len(find_version(store, NAME).models) == 3
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_and_three_sampler_replicas(machine, undisturbed):
     """The runs race for the same objects, and one spreads its sampling over the replicas."""
     with Supervisor(machine.folder / "replicas") as replicas:

@@ -58,12 +58,14 @@ def ran(tmp_path_factory, cache):
         return statuses, records.report_files(machine.store, catalog.find_entry(machine.store, key))
 
 
+@pytest.mark.slow
 def test_the_study_finds_its_line(ran):
     _, files = ran
     strong, weak = (row["threshold"]["value"] for row in json.loads(files["results.json"])["line"])
     assert 2.6 < weak < 3 and 2.6 < strong < 3
 
 
+@pytest.mark.slow
 def test_reweighting_that_fails_is_named_and_left_out(ran, capsys):
     statuses, files = ran
     rows = csv.DictReader(files["scans/1/tables/reweighted.csv"].decode("utf-8-sig").splitlines())
@@ -74,6 +76,7 @@ def test_reweighting_that_fails_is_named_and_left_out(ran, capsys):
     assert capsys.readouterr().err.count("reweight L=12 is left out") == 1
 
 
+@pytest.mark.slow
 def test_progress_never_runs_backwards_and_names_the_round_the_error_and_the_target(ran):
     statuses, _ = ran
     for before, after in pairwise(statuses):

@@ -262,6 +262,7 @@ def test_a_run_whose_process_dies_has_crashed_with_no_task_left_running(up):
     wait_for(lambda: task_states(up, run) == {"CANCELLED"})
 
 
+@pytest.mark.slow
 def test_a_new_runner_ends_the_runs_of_the_last_and_keeps_what_was_saved(up):
     run = start(up, "paper", **ENDLESS)
     fk, site = (deployment(up, name) for name in ("fk", "site"))

@@ -21,6 +21,7 @@ def outcomes():
     return [run(system, design(system, n, 10**7)) for system in systems for n in (0, 1, 4)]
 
 
+@pytest.mark.slow
 def test_a_slice_of_the_validation(outcomes):
     def holds(outcomes):
         """With about 35 studies, 50% and 85% are three standard errors below 73% and 95%."""
@@ -60,6 +61,7 @@ def test_sizes_that_cannot_feel_a_weak_field_give_no_threshold():
     assert analysed(2.3, 2.9, 0.05, field=0.5, **fields)["wrapping"].threshold
 
 
+@pytest.mark.slow
 def test_tiny_lattices_are_right_or_withheld():
     found = analysed(3.52, 5.52, 0.1, sizes=[3, 4, 5], samples=20_000)
     assert "sizes beyond the correlation length" in failed(found)

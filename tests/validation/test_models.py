@@ -23,6 +23,7 @@ def analysed(*scan, reweight=False, **fields):
     return analyse(measure(study_of(*scan, **fields), reweight))
 
 
+@pytest.mark.slow
 def test_potts_with_three_states_has_its_thermal_and_its_cluster_exponents():
     found = analysed(
         0.94, 1.05, 0.01, model="potts", q=3, dim=2, clusters="fk", sizes=[8, 12, 16, 24]
@@ -35,6 +36,7 @@ def test_potts_with_three_states_has_its_thermal_and_its_cluster_exponents():
     assert abs(pull(found.answer.threshold, 1.01)) > 3  # the control
 
 
+@pytest.mark.slow
 def test_a_first_order_transition_has_a_latent_heat_and_no_nu():
     fields = {"model": "potts", "q": 10, "dim": 2, "clusters": "fk", "samples": 1000}
     found = analysed(0.68, 0.75, 0.01, sizes=[8, 10, 12, 14], **fields)
