@@ -14,7 +14,11 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
-from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+from prefect.settings import (
+    PREFECT_CLIENT_MAX_RETRIES,
+    PREFECT_RUNNER_POLL_FREQUENCY,
+    temporary_settings,
+)
 from prefect.types.entrypoint import EntrypointType
 
 from spinperc_flows.abandoned import end_abandoned_runs
@@ -30,8 +34,9 @@ _USERS_OWN |= {"concurrency_limit", "concurrency_options"}
 
 
 def main() -> None:
-    with temporary_settings(set_defaults={PREFECT_CLIENT_MAX_RETRIES: _RETRIES}):
-        runner = Runner(limit=4, query_seconds=2, pause_on_shutdown=False)
+    defaults = {PREFECT_CLIENT_MAX_RETRIES: _RETRIES, PREFECT_RUNNER_POLL_FREQUENCY: 2}
+    with temporary_settings(set_defaults=defaults):
+        runner = Runner(limit=4, pause_on_shutdown=False)
         served: list[Any] = [runner.add_deployment(deployment_of(name)) for name in preset_names()]
         end_abandoned_runs(served)
         asyncio.run(runner.start())
