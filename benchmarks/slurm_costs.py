@@ -74,7 +74,7 @@ def measure_costs(study: Study, home: Path) -> Costs:
     receiving = cpu_seconds(receive) / len(small)
     server = Service(clusters.register, settings)
     with Services(settings.model_copy(update={"clusters_address": server.address})) as services:
-        censuses = [(each.order.control, each.census) for each in completed]
+        censuses = [(each.receipt.order.control, each.receipt.census) for each in completed]
         job = tasks.Job("costs", study, services, no_progress)
         tasks.reweight(job, censuses[:2])
         reweighting = cpu_seconds(lambda: tasks.reweight(job, censuses))

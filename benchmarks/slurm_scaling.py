@@ -21,7 +21,7 @@ from spinperc.slurm import dispatcher
 from spinperc.slurm.cluster import Queued
 from spinperc.slurm.options import Options
 from spinperc.slurm.units import Call, Reply, Unit
-from spinperc_flows.ledger import Completed, Ledger
+from spinperc_flows.ledger import Completed, Ledger, Receipt
 from spinperc_flows.orders import Order, scan_orders
 from spinperc_flows.steering import Steering
 from spinperc_flows.study import Study
@@ -130,7 +130,7 @@ class Run:
             units.append(self.unit(forecast, ratio * forecast))
             point = wrapping_point(self.world.random, order.size, order.control, order.count)
             sums = point.observables, point.size_distribution
-            self.ledger.add(Completed(order, "", "", "", *sums, None))
+            self.ledger.add(Completed(Receipt(order), *sums))
         self.dispatcher.add(units)
         idle = self.wait_for(units) - sum(self.world.work[unit.id] for unit in units) / WORKERS
         if len(units) < WORKERS:

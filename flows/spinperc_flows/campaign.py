@@ -125,9 +125,10 @@ class Campaign:
                 damage.append(error)  # go on, so that the next pass mends all of it at once
                 continue
             self.ledger.add(completed)
-            unlearned[size := completed.order.size] -= 1
-            if completed.order.learned and not unlearned[size]:
-                self._learn(size)
+            order = completed.receipt.order
+            unlearned[order.size] -= 1
+            if order.learned and not unlearned[order.size]:
+                self._learn(order.size)
         if damage:
             raise damage[0]
 
@@ -179,7 +180,7 @@ class Campaign:
 
     def _reweight(self) -> dict[int, Curve]:
         futures: Futures = {}
-        sizes = sorted({each.order.size for each in self.ledger.at()})
+        sizes = sorted({point.size for point in self.ledger.points()})
         for size in sizes:
             censuses = [(d.order.control, d.census) for d in self.ledger.at(size) if d.census]
             if 0 < len(dict(censuses)) <= MAX_REWEIGHTED:  # a denser scan needs no filling in

@@ -14,24 +14,21 @@ _LARGEST_DRAWN = 1 << 18  # sites
 
 def take_snapshots(study: Study, store: Store, ledger: Ledger) -> list[Snapshot]:
     """At the largest size kept: where the largest cluster is smallest, and well up its rise."""
-    kept = [completed for completed in ledger.at() if completed.order.kept]
-    if not kept:
-        return []
-    sizes = [
-        each.order.size for each in kept if study.system.sites(each.order.size) <= _LARGEST_DRAWN
-    ]
+    kept = {receipt.order.size for receipt in ledger.at() if receipt.order.kept}
+    sizes = [size for size in kept if study.system.sites(size) <= _LARGEST_DRAWN]
     if not sizes:
         return []
-    scan = [completed for completed in ledger.at(max(sizes)) if completed.order.kept]
-    largest = np.array([completed.observables.mean("s_max") for completed in scan])
+    scan = [receipt for receipt in ledger.at(max(sizes)) if receipt.order.kept]
+    means = {point.control: point.observables.mean("s_max") for point in ledger.points(max(sizes))}
+    largest = np.array([means[receipt.order.control] for receipt in scan])
     rising = np.abs(largest - largest.min() - 0.5 * np.ptp(largest)).argmin()
     return [
         Snapshot(
-            completed.order.control,
-            _first(store, completed.lattices).states()[0],
-            _first(store, completed.masks).mask()[0] if completed.masks else None,
+            receipt.order.control,
+            _first(store, receipt.lattices).states()[0],
+            _first(store, receipt.masks).mask()[0] if receipt.masks else None,
         )
-        for completed in (scan[i] for i in dict.fromkeys([largest.argmin(), rising]))
+        for receipt in (scan[i] for i in dict.fromkeys([largest.argmin(), rising]))
     ]
 
 

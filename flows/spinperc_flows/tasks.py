@@ -14,7 +14,7 @@ from spinperc_core.threads import Progress
 from spinperc_core.v1 import clusters_pb2, sampler_pb2
 from spinperc_flows import orders
 from spinperc_flows.calls import Caller
-from spinperc_flows.ledger import Completed
+from spinperc_flows.ledger import Completed, Receipt
 from spinperc_flows.measurements import Curve
 from spinperc_flows.orders import Order
 from spinperc_flows.study import Study
@@ -54,13 +54,13 @@ def label(job: Job, order: Order, *upstream: sampler_pb2.SampleResult) -> Comple
     result = job.call("clusters", "Label", orders.label_request(job.study, order, lattices))
     sums = blocks_from_message(result.observables), blocks_from_message(result.size_distribution)
     diagnostics = _diagnostics(sampled.diagnostics) if sampled else None
-    return Completed(order, lattices, result.masks, result.census, *sums, diagnostics)
+    return Completed(Receipt(order, lattices, result.masks, result.census), *sums, diagnostics)
 
 
 def measure(job: Job, order: Order) -> Completed:
     result = job.call("sampler", "Measure", orders.measure_request(job.study, order))
     sums = blocks_from_message(result.observables), blocks_from_message(result.size_distribution)
-    return Completed(order, "", "", "", *sums, _diagnostics(result.diagnostics), result.dataset)
+    return Completed(Receipt(order, sums=result.dataset), *sums, _diagnostics(result.diagnostics))
 
 
 def reweight(job: Job, censuses: list[tuple[float, str]]) -> Curve:

@@ -37,7 +37,6 @@ class Dispatcher:
         self._packs: deque[list[Unit]] = deque()  # that wait for room in the queue
         self._jobs: dict[str, deque[Unit]] = {}  # by id: the units that each has yet to answer
         self._underway: set[str] = set()  # the ids of the units in both
-        self._replies: dict[str, Reply] = {}  # read, and not yet taken
         self._losses = Counter[str]()
         self._accepted = False  # whether sbatch has taken these options
         self._added_at = self._next_look = self._answered_at = time.monotonic()
@@ -58,9 +57,8 @@ class Dispatcher:
         with self._lock:
             if unit.id in self._underway:
                 return None
-            reply = self._replies.pop(unit.id, None)
-            if not reply and unit.id in self._stored:
-                reply = self.mailbox.find_reply(unit)
+            # Read again, not held: behind one late job, the others' replies would fill the memory.
+            reply = self.mailbox.find_reply(unit) if unit.id in self._stored else None
             if not reply:
                 self._stored.discard(unit.id)
                 self._underway.add(unit.id)
@@ -93,7 +91,7 @@ class Dispatcher:
         with self._lock:
             self.cluster.cancel()
             self.mailbox.clear()
-            for held in (self._packs, self._jobs, self._underway, self._replies, self._stored):
+            for held in (self._packs, self._jobs, self._underway, self._stored):
                 held.clear()
 
     def _hurry(self) -> None:
@@ -123,9 +121,8 @@ class Dispatcher:
             if job in queued and queued[job].waiting:
                 self._explain(queued[job])
                 continue
-            while units and (reply := self.mailbox.find_reply(units[0])):
+            while units and self.mailbox.find_reply(units[0]):
                 unit = units.popleft()
-                self._replies[unit.id] = reply
                 self._stored.add(unit.id)
                 self._underway.discard(unit.id)
             if units and job not in queued:

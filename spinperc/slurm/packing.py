@@ -13,6 +13,8 @@ from itertools import accumulate
 from spinperc.slurm.options import Options
 
 _SHORTEST_SECONDS = 60  # less work than this is not worth a job's start
+# But steering waits for each round, so a small one is spread over a few jobs that are shorter.
+_MOST_SHORT_JOBS, _SHORT_SECONDS = 64, 5
 _SHARE_OF_LIMIT = 0.25  # that a job's forecast may fill, since the forecast is rough
 _SHARE_OF_REST = 0.75  # of the work, for one turn
 
@@ -59,9 +61,11 @@ def _turns(core_seconds: float, options: Options) -> tuple[int, list[float]]:
 
 def _jobs_in(core_seconds: float, options: Options) -> int:
     """Of one turn."""
-    worth_starting = int(core_seconds / (options.cores * _SHORTEST_SECONDS))
+    seconds = core_seconds / options.cores
+    worth_starting = int(seconds / _SHORTEST_SECONDS)
+    short = min(int(seconds / _SHORT_SECONDS), _MOST_SHORT_JOBS)
     needed = math.ceil(options.jobs * core_seconds / _full_turn(options))
-    return min(max(1, worth_starting, needed), options.jobs)
+    return min(max(1, worth_starting, short, needed), options.jobs)
 
 
 def _deal(numbers: list[int], seconds: Sequence[float], count: int) -> list[list[int]]:

@@ -5,7 +5,7 @@ from scipy.special import ndtr
 
 from spinperc_core.blocks import Blocks
 from spinperc_flows.estimators import analyse
-from spinperc_flows.ledger import Completed, Ledger
+from spinperc_flows.ledger import Completed, Ledger, Receipt
 from spinperc_flows.measurements import Measurements
 from spinperc_flows.orders import scan_orders
 from spinperc_flows.steering import Steering
@@ -36,7 +36,7 @@ def steer(threshold=THRESHOLD, correction=0, **changes):
                 "mean_size": order.size**2 * random.exponential(size=order.count),
             }
             blocks = Blocks.of(np.arange(order.count), columns)
-            ledger.add(Completed(order, "", "", "", blocks, Blocks(blocks.counts, {}), None))
+            ledger.add(Completed(Receipt(order), blocks, Blocks(blocks.counts, {})))
 
     deliver(scan_orders(study))
     scanned = sum(d.order.count * study.charge(d.order.size) for d in ledger.at())

@@ -62,7 +62,7 @@ def test_jobs_give_what_the_services_give_in_another_store(fake, settings, tmp_p
 
     for unit, order, theirs in zip(work, orders, expected, strict=True):
         ours = completed_by(dispatcher.take(unit), order, (None if order.summed else job, job))
-        assert (ours.census, ours.sums) == (theirs.census, theirs.sums)
+        assert ours.receipt == theirs.receipt
         assert ours.diagnostics == theirs.diagnostics
         np.testing.assert_equal(ours.observables.sums, theirs.observables.sums)
 

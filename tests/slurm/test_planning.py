@@ -72,7 +72,14 @@ def test_every_unit_is_in_one_job_of_a_sensible_length(count, given):
     assert len(packs) == job_count(sum(seconds), count, options)
     lengths = [sum(seconds[number] for number in hand) / options.cores for hand in packs]
     assert max(lengths) <= options.limit_seconds / 4 + max(seconds)
-    assert np.median(lengths) >= 50 or len(packs) == 1
+    assert np.median(lengths) >= 50 or len(packs) <= 64
+
+
+def test_a_small_round_is_spread_over_idle_cores_and_a_tiny_one_is_not():
+    options = Options.of({"jobs": 1000})
+    assert pack([17.0] * 7, options) == [[number] for number in range(7)]
+    assert len(pack([0.1] * 90, options)) == 1
+    assert len(pack([1.0] * 3000, options)) == 64
 
 
 def test_a_dry_run_gives_the_jobs_and_core_hours_of_the_packing():
