@@ -53,7 +53,8 @@ class Campaign:
     def __exit__(self, *_: object) -> None:
         """Tasks end as soon as their calls are cancelled. Prefect would crash those still open."""
         self.services.close()
-        self.engine.wait(self._open)
+        for future in self._open:
+            self.engine.wait(future)
 
     def measure(self, orders: list[Order]) -> Measurements:
         jobs = self._plan(orders)
@@ -205,7 +206,7 @@ class Campaign:
 
     def _result(self, future: Pending) -> Any:
         while True:
-            done = self.engine.wait([future], 0.25)
+            done = self.engine.wait(future, 0.25)
             self.tell()
             if self.services.failure:
                 raise self.services.failure

@@ -1,7 +1,7 @@
 """What runs a study's tasks: Prefect where there is a UI to show them, or else plain threads."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Protocol
 
@@ -20,8 +20,8 @@ class Engine(Protocol):
     def submit(self, task: Callable[..., Any], job: Job, *arguments: Any) -> Pending:
         """Start `task(job, *arguments)`. An argument that is pending stands for its result."""
 
-    def wait(self, pending: Collection[Any], seconds: float | None = None) -> bool:
-        """Whether all have ended by then."""
+    def wait(self, pending: Any, seconds: float | None = None) -> bool:
+        """Whether it has ended by then."""
 
 
 class Threads:
@@ -35,5 +35,5 @@ class Threads:
 
         return self._pool.submit(run)
 
-    def wait(self, pending: Collection[Any], seconds: float | None = None) -> bool:
-        return not wait(pending, seconds).not_done
+    def wait(self, pending: Any, seconds: float | None = None) -> bool:
+        return not wait([pending], seconds).not_done

@@ -1,13 +1,13 @@
 """The Prefect flow, which shows a study's tasks, progress and results in the UI."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
 
 from prefect import Task, flow, get_run_logger
 from prefect.cache_policies import NO_CACHE
-from prefect.futures import PrefectFuture, wait
+from prefect.futures import PrefectFuture
 from prefect.states import Cancelled
 from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
@@ -54,8 +54,10 @@ class PrefectTasks:
         marked = (each if isinstance(each, PrefectFuture) else quote(each) for each in arguments)
         return _prefect_task(task).submit(job, *marked)
 
-    def wait(self, pending: Collection[Any], seconds: float | None = None) -> bool:
-        return not wait(list(pending), seconds).not_done
+    def wait(self, pending: Any, seconds: float | None = None) -> bool:
+        """`prefect.futures.wait` times out by a signal, which may leave a lock held for ever."""
+        pending.wait(seconds)
+        return pending.wrapped_future.done()
 
 
 @cache
