@@ -15,8 +15,9 @@ from spinperc_core.store import open_store
 # Tests run side by side, and idle BLAS threads of the commands that they start would spin.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+# A background job ignores these signals, and so would the commands that the tests send them to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

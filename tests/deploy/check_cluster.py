@@ -20,6 +20,7 @@ import numpy as np
 import pytest
 
 import spinperc
+from spinperc.api.classification import REQUEST_SECONDS
 from spinperc.local.ports import LOOPBACK
 from spinperc.local.processes import Supervisor, python
 from spinperc_core.settings import SERVICES
@@ -179,8 +180,13 @@ def test_the_endpoint_classifies(api, run, tmp_path, monkeypatch):
     np.save(tmp_path / "two.npy", [np.ones_like(hot), hot])
     monkeypatch.setenv("SPINPERC_DANN_ADDRESS", forward(api, "dann", 8500))
     monkeypatch.setenv("SPINPERC_TOKEN", secret(api, "token"))
-    answer = output(*python("-m", "spinperc", "classify", tmp_path / "two.npy", "--json"))
-    ordered, disordered = json.loads(answer)["probability"]
+    command = python("-m", "spinperc", "classify", tmp_path / "two.npy", "--json")
+    for _ in range(PATIENCE // REQUEST_SECONDS):  # emulated, compiling outlasts a call's deadline
+        asked = subprocess.run(command, capture_output=True, text=True)
+        if "Deadline Exceeded" not in asked.stderr:
+            break
+    assert asked.returncode == 0, asked.stderr
+    ordered, disordered = json.loads(asked.stdout)["probability"]
     assert ordered > 0.5 > disordered
 
 
