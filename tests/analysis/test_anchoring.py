@@ -74,6 +74,7 @@ def test_steering_at_the_roots_gives_five_digits_of_the_square_lattice():
 
 
 @pytest.mark.parametrize(("assumed", "holds"), [("percolation", True), ("ising", False)])
+@pytest.mark.slow
 def test_a_class_is_tested_before_it_is_used(assumed, holds):
     scan = {"start": 0.27, "stop": 0.35, "step": 0.008}
     fields = {"sizes": [6, 8, 12, 16], "samples": 10_000, "measure_only": True}

@@ -41,6 +41,7 @@ def test_the_indicator_nearly_reaches_the_fisher_information_and_is_stored(store
     assert (again, stored[3].mean("above")) == (key, outputs[3].mean("above"))
 
 
+@pytest.mark.slow
 def test_confusion_finds_a_real_threshold():
     case = Case("bond 3D", {"model": "bond"}, [6, 10, 16], 0.24881185, 0.2)
     (found,) = case.run(CENTRED, seed=1).thresholds

@@ -43,6 +43,7 @@ def train(start_service, settings):
 
 
 @pytest.mark.parametrize(("centre", "at_high"), [(1.7, False), (2.3, True)])
+@pytest.mark.slow
 def test_search_finds_a_known_transition(store, train, settings, centre, at_high):
     falling = step_at(centre)
     points = store_points(store, (lambda c: 1 - falling(c)) if at_high else falling)

@@ -46,6 +46,7 @@ def count(sampler, monkeypatch):
     return count
 
 
+@pytest.mark.slow
 def test_the_papers_study_fills_an_h100_in_under_2000_launches(sampler, count):
     study = load_study("paper", {"device": "cuda"})
     orders = scan_orders(study)

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import pytest
 
 from spinperc_scaling.estimate import Estimate
 from tests.fss.synthetic import pull
@@ -20,6 +21,7 @@ dann = { members = 2, steps = 60, batch_size = 32 }
 """
 
 
+@pytest.mark.slow
 def test_a_plugin_gets_the_store_every_estimator_and_the_report(machine):
     shutil.copy(EXAMPLE, machine.folder / "mine.py")
     (machine.folder / "study.toml").write_text(PLUGIN)

@@ -27,6 +27,7 @@ def folder(tmp_path_factory):
     return machine.folder
 
 
+@pytest.mark.slow
 def test_its_line_ends_at_bond_percolation_and_can_be_refitted(folder):
     """Within three total errors. The weakest field is the control."""
     results, refitted = spinperc.load(folder / "kertesz"), pandas.read_csv(folder / "refitted.csv")
@@ -43,6 +44,7 @@ def test_its_line_ends_at_bond_percolation_and_can_be_refitted(folder):
 
 
 @needs_chromium
+@pytest.mark.slow
 def test_its_report_holds_every_scan_when_mailed_to_a_phone(folder, tmp_path):
     results = spinperc.load(folder / "kertesz")
     mailed = tmp_path / "attachment.html"

@@ -68,6 +68,7 @@ def test_every_port_that_is_named_is_held_from_the_start_and_shared_with_nobody(
 
 
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
+@pytest.mark.slow
 def test_a_run_from_the_form_leads_to_its_report(up, monkeypatch):
     quick = deployment(up, "quick")
     lighter = quick["parameters"]["study"] | {"sizes": [8, 10, 16], "confusion": {"enabled": False}}

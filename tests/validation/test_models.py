@@ -91,6 +91,7 @@ def test_each_parameter_is_scanned_and_reweighted_where_it_can_be(scan, fields, 
     assert np.abs(misses).max() < 4 < np.abs(np.diff(sampled.y) / sampled.error[1:]).max()
 
 
+@pytest.mark.slow
 def test_each_scan_of_a_phase_diagram_starts_from_its_neighbours_answer():
     """Site–bond percolation. The last threshold lies outside the study's own scan."""
     across = {"parameter": "bond_probability", "values": [1, 0.9, 0.8, 0.7, 0.6]}
