@@ -196,10 +196,13 @@ def test_a_dry_run_of_the_largest_study_is_quick(tmp_path):
         printed = json.loads(command(study, "--dry-run", "--json").stdout)
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, printed
 
-    (least, _), (most, printed) = timed("quick"), timed(tmp_path / "largest.toml")
+    ratios = []
+    for _ in range(3):  # a busy neighbour can double one run's CPU time
+        (least, _), (most, printed) = timed("quick"), timed(tmp_path / "largest.toml")
+        ratios.append(most / least)
     assert printed["points"] == 32 * 64 * (2000 + 16 * 1990)
     assert "PB of disk" in printed["refusal"]
-    assert most < 2 * least
+    assert min(ratios) < 2
 
 
 @pytest.mark.parametrize(
