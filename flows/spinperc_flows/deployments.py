@@ -34,7 +34,7 @@ _USERS_OWN |= {"concurrency_limit", "concurrency_options"}
 
 
 def main() -> None:
-    defaults = {PREFECT_CLIENT_MAX_RETRIES: _RETRIES, PREFECT_RUNNER_POLL_FREQUENCY: 2}
+    defaults: Any = {PREFECT_CLIENT_MAX_RETRIES: _RETRIES, PREFECT_RUNNER_POLL_FREQUENCY: 2}
     with temporary_settings(set_defaults=defaults):
         runner = Runner(limit=4, pause_on_shutdown=False)
         served: list[Any] = [runner.add_deployment(deployment_of(name)) for name in preset_names()]
