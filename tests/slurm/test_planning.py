@@ -73,6 +73,7 @@ def test_every_unit_is_in_one_job_of_a_sensible_length(count, given):
     lengths = [sum(seconds[number] for number in hand) / options.cores for hand in packs]
     assert max(lengths) <= options.limit_seconds / 4 + max(seconds)
     assert np.median(lengths) >= 50 or len(packs) <= 64
+    assert np.median(lengths) >= 4 or len(packs) == 1
 
 
 def test_a_small_round_is_spread_over_idle_cores_and_a_tiny_one_is_not():
